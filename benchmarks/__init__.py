@@ -1,0 +1,1 @@
+"""Measurements beside their targets: `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""What talks to boards and runs on the Pi. Never imports training or TensorFlow."""

@@ -1,0 +1,33 @@
+"""`swarmloc VERB`: runs the verb's module, and imports nothing until it knows which."""
+
+import argparse
+import runpy
+import sys
+
+VERBS = {
+    "flash": ("host.flash", "put the firmware on an ESP32 and add it to the site"),
+    "collect": ("host.collect", "show what receivers hear; record readings and surveys"),
+    "fit": ("training.fit", "search for and train the site's model"),
+    "locate": ("host.locate", "turn recorded readings into positions"),
+    "evaluate": ("training.evaluate", "measure a model against walks with known positions"),
+    "study": ("training.study", "run the paper's comparison on a site"),
+    "gateway": ("host.gateway", "serve live positions, history and the web app"),
+    "service": ("host.service", "install the gateway as a systemd service"),
+    "access": ("host.access", "show, reset or revoke the gateway's credentials"),
+    "backup": ("host.backup", "save the whole site folder to one file"),
+    "restore": ("host.restore", "unpack a backup into a site folder"),
+    "demo": ("simulator.demo", "try everything on a simulated clinic"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc",
+        description="BLE indoor positioning. `swarmloc VERB --help` explains a verb.",
+        epilog="verbs:\n" + "\n".join(f"  {verb:10}{purpose}" for verb, (_, purpose) in VERBS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("verb", choices=VERBS, metavar="VERB")
+    verb = parser.parse_args(sys.argv[1:2] or ["--help"]).verb
+    del sys.argv[1]
+    runpy.run_module(VERBS[verb][0], run_name="__main__", alter_sys=True)

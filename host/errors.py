@@ -1,0 +1,43 @@
+"""Expected failures: one type, caught once, printed as one line."""
+
+import difflib
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NoReturn
+
+_EXTRA_OF_MODULE = {
+    **dict.fromkeys(("keras", "matplotlib", "optuna", "scipy", "sklearn", "tensorflow"), "train"),
+    **dict.fromkeys(("esptool", "littlefs", "platformdirs"), "flash"),
+}
+
+
+class SwarmlocError(Exception):
+    """A failure that the user can fix. Its text names the place, the cause and the way out."""
+
+
+def file_error(path: Path | str, cause: str, line: int | None = None) -> SwarmlocError:
+    return SwarmlocError(f"{path}, line {line}: {cause}" if line else f"{path}: {cause}")
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence to append to an error, or nothing when no known word is close."""
+    close = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def run_command(main: Callable[[], int | None]) -> NoReturn:
+    """Run a verb and exit, turning expected failures into one line on standard error."""
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except SwarmlocError as error:
+        sys.exit(" ".join(str(error).splitlines()))
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        sys.exit(f'This command needs the "{extra}" extra. In the Swarmloc folder, run: pip install ".[{extra}]"')

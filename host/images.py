@@ -1,0 +1,35 @@
+"""Floor plans and walkable maps."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from host.arrays import Floats
+from host.errors import file_error
+
+MAX_IMAGE_PIXELS = 50_000_000
+
+
+def read_image(source: Path | BinaryIO, name: Path | str) -> Image.Image:
+    """An upright RGB picture, with white behind whatever was transparent."""
+    too_large = file_error(name, f"the image has more than {MAX_IMAGE_PIXELS // 1_000_000} megapixels. Scale it down.")
+    try:
+        with Image.open(source, formats=("PNG", "JPEG", "WEBP", "BMP", "GIF")) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                raise too_large
+            upright = (ImageOps.exif_transpose(image) or image).convert("RGBA")
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except FileNotFoundError:
+        raise file_error(name, "site.toml names this image, but there is no such file.") from None
+    except (OSError, SyntaxError, ValueError):
+        raise file_error(name, "this is not a whole PNG, JPEG, WebP, BMP or GIF image.") from None
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+
+
+def walkable_share(path: Path, cells: tuple[int, int]) -> Floats:
+    """The white share of each of a floor's cells, [x, y] from the bottom-left corner."""
+    white = read_image(path, path).convert("L").point(lambda grey: 255 * (grey > 127))
+    return np.asarray(white.resize(cells, Image.Resampling.BOX), dtype=np.float32)[::-1].T / 255

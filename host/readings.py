@@ -1,0 +1,66 @@
+"""Readings: what receivers heard of tags, as columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from host.arrays import Bools, Floats, Ints
+from host.errors import SwarmlocError, did_you_mean, file_error
+from host.identity import canonical_id
+
+# Radios use 0, 127 and the like to mean "no value", and none hears a tag below its noise floor.
+WEAKEST_DBM = -127.0
+STRONGEST_DBM = -1.0
+
+
+@dataclass(frozen=True)
+class Names:
+    """A column of text, with each distinct text held once."""
+
+    texts: Sequence[str]
+    codes: Ints  # [row] index into texts; -1 where the cell is blank
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Names":
+        return Names(self.texts, self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Rows of one file, in the file's order. Spellings of one identity are merged into the first one met."""
+
+    path: Path
+    line: Ints  # [row] where it stands in the file
+    time: Floats  # [row] Unix seconds, float64
+    receiver: Names
+    tag: Names
+    rssi_dbm: Floats  # [row] never impossible: those rows are dropped
+    count: Floats  # [row] packets averaged
+    xy: Floats | None = None  # [row, 2] metres, NaN where unlabelled; None unless truth was asked for
+    floor: Names | None = None  # None unless truth was asked for and the file has the column
+    dropped: int = 0  # rows with an impossible RSSI
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Readings":
+        columns = ("line", "time", "receiver", "tag", "rssi_dbm", "count", "xy", "floor")
+        return replace(self, **{name: column[rows] for name in columns if (column := getattr(self, name)) is not None})
+
+    def error(self, row: int, cause: str) -> SwarmlocError:
+        return file_error(self.path, cause, int(self.line[row]))
+
+    def indices(self, column: Names, known: Sequence[str], kind: str, source: str) -> Ints:
+        """Each row's index into `known`, or -1 for a blank. Raises at the first row that names anything else."""
+        index_of = {canonical_id(name): index for index, name in enumerate(known)}
+        indices = np.array([*(index_of.get(canonical_id(text), -2) for text in column.texts), -1])[column.codes]
+        if (unknown := indices == -2).any():
+            row = int(unknown.argmax())
+            text = column.texts[column.codes[row]]
+            raise self.error(row, f'{kind} "{text}" is not in {source}.{did_you_mean(text, known)}')
+        return indices
+
+
+def is_possible(rssi_dbm: Floats) -> Bools:
+    return (rssi_dbm >= WEAKEST_DBM) & (rssi_dbm <= STRONGEST_DBM)

@@ -1,0 +1,92 @@
+"""TOML that people type, read into checked records, with errors that name the line."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from host.errors import did_you_mean, file_error
+
+MAX_TOML_BYTES = 8_000_000
+
+Place = Sequence[str | int]  # such as ("receivers", 3, "floor")
+
+
+class Misplaced(ValueError):
+    """A record's own check failed, at `place` below that record."""
+
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
+class Record(BaseModel):
+    """Unknown keys are allowed, as other programs may add some; near misses of known keys are typing errors."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_spelling(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        folded = {key.lower(): value for key, value in given.items()}
+        if len(folded) < len(given):
+            raise Misplaced((), "a key is given twice, in different letter case.")
+        for key in sorted(folded.keys() - cls.model_fields.keys()):
+            if hint := did_you_mean(key, cls.model_fields.keys() - folded.keys(), cutoff=0.8):
+                raise Misplaced((key,), f'"{key}" is not a known key.{hint}')
+        return folded
+
+
+R = TypeVar("R", bound=Record)
+
+
+def read_toml_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise file_error(path, f"the file is larger than {MAX_TOML_BYTES // 1_000_000} MB.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise file_error(path, "this is not UTF-8 text. Save the file as UTF-8.", line) from None
+
+
+def parse_toml(text: str, path: Path, record: type[R]) -> R:
+    try:
+        return record.model_validate(tomllib.loads(text))
+    except RecursionError:
+        raise file_error(path, "its brackets are nested too deeply.") from None
+    except tomllib.TOMLDecodeError as error:
+        cause, _, where = str(error).partition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
+        raise file_error(path, f"this is not valid TOML: {cause}.", line) from None
+    except ValidationError as errors:
+        first = errors.errors()[0]
+        own_check = first.get("ctx", {}).get("error")
+        place = (*first["loc"], *getattr(own_check, "place", ()))
+        key = next((part for part in reversed(place) if isinstance(part, str)), "")
+        cause = str(own_check) if own_check else f'"{key}": {first["msg"][0].lower()}{first["msg"][1:]}.'
+        raise file_error(path, cause, _line_of(place, text)) from None
+
+
+def _line_of(place: Place, text: str) -> int | None:
+    """The line of the innermost table header or key on the way to `place`."""
+    lines, found = text.split("\n"), None
+    for part, following in zip(place, (*place[1:], None), strict=False):
+        if isinstance(part, int):
+            continue
+        name, start = re.escape(part), found or 0
+        tables = [n for n, line in enumerate(lines) if re.match(rf"\s*\[+\s*([\w.]+\.)?{name}\s*\]", line, re.I)]
+        if tables:
+            found = tables[min(following, len(tables) - 1) if isinstance(following, int) else 0] + 1
+            continue
+        for number, line in enumerate(lines[start:], start + 1):
+            if re.match(rf"\s*{name}\s*=", line, re.I):
+                return number
+            if re.match(r"\s*\[+[A-Za-z]", line):
+                break
+    return found

@@ -1,0 +1,1 @@
+"""A pretend site for the demo, tests and benchmarks. Training never imports it."""
