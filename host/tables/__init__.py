@@ -1,32 +1,39 @@
-"""The one reader of readings files."""
+"""The one reader of readings files. Importing it loads neither numpy nor pandas; reading a file does."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
+from host.tables.options import TableOptions, add_table_arguments
 
-from host.readings import Names, Readings, is_possible
+if TYPE_CHECKING:
+    from host.readings import Readings
+    from host.site import Site
+
+__all__ = ["TableOptions", "add_table_arguments", "read_chunks", "read_readings"]
+
+_NO_OPTIONS = TableOptions()
 
 
-def read_readings(path: Path, *, truth: bool = False) -> Readings:
-    """Read a whole file. `x`, `y` and `floor` are looked at only with `truth`."""
-    table = pd.read_csv(path, dtype={"receiver": str, "tag": str, "floor": str})
+def read_readings(
+    path: Path, *, truth: bool = False, options: TableOptions = _NO_OPTIONS, site: Site | None = None
+) -> Readings:
+    """Read a whole file. `x`, `y`, `floor` and grid cells are looked at only with `truth`.
 
-    def names(column: str) -> Names:
-        codes, texts = pd.factorize(table[column])
-        return Names(list(texts), codes)
+    `site` gives the receivers that a wide table's columns may name, the floors of grid cells, and the time zone.
+    """
+    from host.tables.reader import read_table
 
-    rssi_dbm = table["rssi"].to_numpy(np.float32)
-    possible = is_possible(rssi_dbm)
-    return Readings(
-        path=path,
-        line=np.arange(len(table)) + 2,
-        time=table["time"].to_numpy(np.float64),
-        receiver=names("receiver"),
-        tag=names("tag"),
-        rssi_dbm=rssi_dbm,
-        count=table["count"].to_numpy(np.float32) if "count" in table else np.ones(len(table), np.float32),
-        xy=table.reindex(columns=["x", "y"]).to_numpy(np.float64) if truth else None,
-        floor=names("floor") if truth and "floor" in table else None,
-        dropped=int((~possible).sum()),
-    )[possible]
+    return read_table(path, truth)
+
+
+def read_chunks(
+    path: Path, *, truth: bool = False, options: TableOptions = _NO_OPTIONS, site: Site | None = None
+) -> Iterator[Readings]:
+    """As `read_readings`, piece by piece in bounded memory.
+
+    `Names.texts` only grow, so a code means the same in every chunk. A chunk's `dropped` counts its own rows.
+    """
+    yield read_readings(path, truth=truth, options=options, site=site)

@@ -1,0 +1,71 @@
+"""What a user may say about a table that the table cannot say itself. Imports neither numpy nor pandas."""
+
+import argparse
+import math
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args
+
+DateOrder = Literal["day-first", "month-first"]
+TimeUnit = Literal["s", "ms", "us", "ns", "excel"]
+UnsignedRssi = Literal["negate", "byte"]
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Each field is the command-line option of the same name."""
+
+    columns: tuple[str, ...] = ()
+    column: tuple[tuple[str, str], ...] = ()  # (header, meaning)
+    dates: DateOrder | None = None
+    time_unit: TimeUnit | None = None
+    timezone: str | None = None
+    unsigned_rssi: UnsignedRssi | None = None
+    cell_size: float | None = None  # metres
+    sheet: str | None = None
+    encoding: str = "utf-8-sig"
+
+    @classmethod
+    def from_arguments(cls, arguments: argparse.Namespace) -> Self:
+        given: dict[str, Any] = {field.name: getattr(arguments, field.name) for field in fields(cls)}
+        return cls(**{**given, "column": tuple(arguments.column)})
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading tables", "Needed only when a message asks for one.").add_argument
+    add("--columns", type=_names, default=(), metavar="A,B,...", help="the columns of a file with no header")
+    add(
+        "--column",
+        type=_meaning,
+        action="append",
+        default=[],
+        metavar="HEADER=MEANING",
+        help="what a column holds: time, receiver, tag, rssi, count, x, y, floor, cell, a receiver's id, or ignore",
+    )
+    add("--dates", choices=get_args(DateOrder), help="how to read a date such as 01/02/2027")
+    add("--time-unit", choices=get_args(TimeUnit), help="the unit of numeric times; excel is days since 1900")
+    add("--timezone", metavar="ZONE", help="of dates that state none (default: the site's, or else UTC)")
+    add("--unsigned-rssi", choices=get_args(UnsignedRssi), help="negate: 67 is -67 dBm; byte: 189 is -67 dBm")
+    add("--cell-size", type=_metres, metavar="METRES", help="the side of a grid cell such as O02")
+    add("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")
+    add("--encoding", default=TableOptions.encoding, metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split(","))
+
+
+def _meaning(text: str) -> tuple[str, str]:
+    header, _, meaning = text.rpartition("=")
+    if not header or not meaning:
+        raise argparse.ArgumentTypeError('write HEADER=MEANING, such as "Level=rssi"')
+    return header, meaning
+
+
+def _metres(text: str) -> float:
+    try:
+        metres = float(text)
+    except ValueError:
+        metres = math.nan
+    if not 0 < metres < math.inf:
+        raise argparse.ArgumentTypeError("write a length in metres, such as 3.048")
+    return metres
