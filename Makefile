@@ -18,7 +18,7 @@ $(INSTALLED): requirements.lock | $(UV)
 	touch $@
 
 lock: | $(UV)
-	$(UV) export --quiet --all-extras --no-emit-project --no-header --no-annotate --output-file requirements.lock
+	$(UV) export --quiet --all-extras --no-emit-project --no-header --no-annotate --no-hashes --output-file requirements.lock
 
 demo: install
 	$(BIN)/python -m simulator.demo $(if $(HEADLESS),--headless)

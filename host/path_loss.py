@@ -22,7 +22,7 @@ class PathLoss:
 
     def rssi_dbm(self, distance_m: Floats, floors_apart: Ints | int = 0) -> Floats:
         spreading_db = 10 * self.exponent * np.log10(np.maximum(distance_m, NEAREST_M))
-        return self.power_dbm - spreading_db - self.floor_loss_db * np.asarray(floors_apart, dtype=float)
+        return np.subtract(self.power_dbm - spreading_db, self.floor_loss_db * floors_apart)
 
     def distance_m(self, rssi_dbm: Floats) -> Floats:
         return 10 ** ((self.power_dbm - rssi_dbm) / (10 * self.exponent))

@@ -1,0 +1,62 @@
+"""Heat maps over a grid of cells, and the position that one stands for."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from host.arrays import Floats, Ints
+
+_MEDIAN_STEPS = 2
+
+# Nine tenths of a round Gaussian lie within this many root-mean-square distances of its centre.
+GAUSSIAN_RADIUS_SCALE = math.sqrt(math.log(10))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Evenly spaced points that span a rectangle, edges included, numbered with y running fastest."""
+
+    low: tuple[float, float]  # metres
+    high: tuple[float, float]
+    shape: tuple[int, int]
+
+    @classmethod
+    def spanning(cls, low: tuple[float, float], high: tuple[float, float], spacing_m: float) -> "Grid":
+        across, up = (max(2, round((end - start) / spacing_m) + 1) for start, end in zip(low, high, strict=True))
+        return cls(low, high, (across, up))
+
+    def __len__(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @cached_property
+    def spacing_m(self) -> Floats:
+        return (np.array(self.high) - self.low) / (np.array(self.shape) - 1)
+
+    @cached_property
+    def points(self) -> Floats:
+        """[point, 2]"""
+        return (np.indices(self.shape).reshape(2, -1).T * self.spacing_m + self.low).astype(np.float32)
+
+    def nearest(self, xy: Floats) -> Ints:
+        steps = np.clip(np.rint((xy - self.low) / self.spacing_m), 0, np.array(self.shape) - 1).astype(np.intp)
+        return steps[..., 0] * self.shape[1] + steps[..., 1]
+
+
+def summarise(heat: Floats, grid: Grid) -> tuple[Floats, Floats]:
+    """The best guess [tag, 2] for each map [tag, point] of unscaled odds, and its root-mean-square error [tag]."""
+    # Work around the grid's middle, where float32 keeps its digits.
+    middle = grid.points.mean(axis=0)
+    points = grid.points - middle
+    powers = np.column_stack([points, np.ones(len(points), np.float32), (points**2).sum(axis=1)])
+    sums = heat @ powers
+    mean, mean_square = sums[:, :2] / sums[:, 2:3], sums[:, 3] / sums[:, 2]
+    # The geometric median has the least mean error, and does not fall between two likely corridors.
+    guess, softening = mean, float(grid.spacing_m.prod()) / 2
+    for _ in range(_MEDIAN_STEPS):
+        own = np.column_stack([-2 * guess, (guess**2).sum(axis=1) + softening, np.ones(len(guess), np.float32)])
+        pulls = (heat / np.sqrt(own @ powers.T)) @ powers
+        guess = pulls[:, :2] / pulls[:, 2:3]
+    square_error = mean_square - 2 * (guess * mean).sum(axis=1) + (guess**2).sum(axis=1)
+    return guess + middle, np.sqrt(np.maximum(square_error, softening / 3))
