@@ -1,0 +1,1 @@
+"""Recording readings and surveys. Nothing here reads a clock: times are passed in."""

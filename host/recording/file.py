@@ -1,0 +1,115 @@
+"""A readings file that grows by whole lines, and that a kill or a power cut cannot spoil."""
+
+import csv
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from host.errors import file_error
+from host.recording.rows import Row
+from host.spreadsheet import csv_cell
+
+READING_COLUMNS = ("time", "receiver", "tag", "rssi", "count", "max")
+SURVEY_COLUMNS = (*READING_COLUMNS, "x", "y", "floor")
+_BLOCK_BYTES = 65_536
+
+
+class ReadingsFile:
+    """Appends to `path`, in the columns that it already has. `needed` are those it cannot do without."""
+
+    def __init__(self, path: Path, columns: Iterable[str] = READING_COLUMNS, needed: Iterable[str] = ()) -> None:
+        self.path = path
+        if path.exists() and not path.is_file():
+            raise file_error(path, "this is not an ordinary file. Name a CSV file.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as opened:
+            try:
+                opened.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False))
+            except Timeout:
+                raise file_error(path, "it is being recorded already. Stop that recording first.") from None
+            # Where people were is for the owner alone.
+            self._file = opened.enter_context(open(path, "a+b", 0, opener=lambda p, flags: os.open(p, flags, 0o600)))
+            self._columns = self._prepare(list(columns), (*READING_COLUMNS[:4], *needed))
+            self._opened = opened.pop_all()
+
+    @property
+    def size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
+
+    def append(self, rows: Iterable[Row]) -> None:
+        """The rows outlive this process at once, and a power cut after `sync`."""
+        self._write("".join(map(self._line, rows)).encode())
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def cut(self, size: int) -> None:
+        """Take back all that was appended since the file had this `size`."""
+        self._file.truncate(size)
+        self.sync()
+
+    def close(self) -> None:
+        with self._opened:
+            self.sync()
+
+    def _prepare(self, columns: list[str], needed: Iterable[str]) -> list[str]:
+        header = (",".join(columns) + "\n").encode()
+        self._file.seek(0)
+        start = self._file.read(_BLOCK_BYTES)
+        if self.size <= len(header) and header.startswith(start.rstrip(b"\0")):
+            self._file.truncate(0)
+            self._write(header)
+            return columns
+        first, newline, _ = start.partition(b"\n")
+        present = []
+        with suppress(UnicodeDecodeError, csv.Error):
+            present = [name.strip().lower() for name in next(csv.reader([first.decode("utf-8-sig")]))]
+        if missing := [name for name in needed if name not in present]:
+            raise file_error(self.path, f'it has no column "{missing[0]}" to append to. Record to another file.', 1)
+        if newline:
+            self._set_torn_tail_aside()
+        else:
+            self._write(b"\n")
+        return present
+
+    def _set_torn_tail_aside(self) -> None:
+        """A last line without its end may be half a number. It may also be a person's edit, so it is kept."""
+        end = whole = self.size
+        while True:
+            start = self._file.seek(max(whole - _BLOCK_BYTES, 0))
+            kept = self._file.read(whole - start).rfind(b"\n") + 1
+            whole = start + kept
+            if kept:
+                break
+        if whole < end:
+            self._file.seek(whole)
+            if tail := self._file.read().strip(b"\0"):
+                aside = self.path.with_name(f"{self.path.name}.torn")
+                with open(aside, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.write(tail + b"\n")
+            self.cut(whole)
+
+    def _write(self, lines: bytes) -> None:
+        size, rest = self.size, memoryview(lines)
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            self._file.truncate(size)
+            raise file_error(self.path, f"{error.strerror}. What was recorded before is safe.") from None
+
+    def _line(self, row: Row) -> str:
+        cells = {
+            "time": f"{row.time:.3f}",
+            "receiver": csv_cell(row.receiver),
+            "tag": csv_cell(row.tag),
+            "rssi": f"{row.rssi_dbm:.1f}",
+            "count": str(row.adverts),
+            "max": str(row.max_dbm),
+        }
+        if row.xy:
+            cells |= {"x": f"{row.xy[0]:.3f}", "y": f"{row.xy[1]:.3f}", "floor": csv_cell(row.floor)}
+        return ",".join(cells.get(name, "") for name in self._columns) + "\n"

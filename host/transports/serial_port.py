@@ -1,0 +1,87 @@
+"""Boards on USB. Nothing is ever written to one: a stray byte 0x03 would stop its program."""
+
+import asyncio
+import errno
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import serial
+from serial.tools.list_ports import comports
+
+from host.transports.source import Receive, Source
+from host.wire.lines import LineReader
+
+BAUD = 115_200
+_STALE_S = 0.2
+_BOARD_VENDORS = {0x303A: "Espressif", 0x10C4: "Silicon Labs", 0x1A86: "WCH", 0x0403: "FTDI"}
+
+
+def board_ports() -> list[str]:
+    """Ports whose USB chip is one that ESP32 boards use."""
+    return sorted(port.device for port in comports() if port.vid in _BOARD_VENDORS)
+
+
+def explain_port_error(error: OSError) -> str:
+    if error.errno == errno.EACCES:
+        return "no permission. Add yourself to the port's group (sudo usermod -aG dialout $USER) and log in again."
+    # Windows calls a busy port "access denied", and pyserial gives only the text of that.
+    if error.errno in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
+        return "the port is busy. Stop the gateway, collect or serial monitor that has it open."
+    if error.errno == errno.ENOENT or "FileNotFoundError" in str(error):
+        return "there is no such port. Plug the board in, with a cable that carries data."
+    return f"the port failed ({error}). Check the cable."
+
+
+@contextmanager
+def open_port(device: str, *, lines_low: bool = False) -> Iterator[serial.Serial]:
+    """Open a board's port without resetting it. A few adapters need `lines_low` to let the board run."""
+    try:
+        port = serial.serial_for_url(device, BAUD, timeout=0.1, exclusive=True, do_not_open=True)
+    except ValueError as error:
+        raise serial.SerialException(str(error)) from None
+    port.dtr = port.rts = not lines_low
+    with port:
+        try:
+            yield port
+        finally:
+            # RTS without DTR resets the board, so RTS goes first. An unplugged port has neither.
+            with suppress(OSError):
+                port.rts = False
+                port.dtr = False
+
+
+class SerialSource(Source):
+    def __init__(self, device: str, *, lines_low: bool = False) -> None:
+        super().__init__(f"serial:{device}")
+        self.device, self._lines_low = device, lines_low
+
+    async def _listen(self, receive: Receive) -> None:
+        loop, stop = asyncio.get_running_loop(), threading.Event()
+
+        def pass_on(message: bytes) -> None:
+            if not stop.is_set():
+                receive(message, None)
+
+        # A thread, as Windows cannot poll a port; its own, as a dozen ports would exhaust the shared pool.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                await loop.run_in_executor(thread, self._read, lambda m: loop.call_soon_threadsafe(pass_on, m), stop)
+            finally:
+                stop.set()
+
+    def _read(self, found: Callable[[bytes], object], stop: threading.Event) -> None:
+        with open_port(self.device, lines_low=self._lines_low) as port:
+            # A USB port first gives what the board wrote while nobody listened, which would be dated as new.
+            fresh_from, lines = time.monotonic() + _STALE_S, LineReader()
+            while time.monotonic() < fresh_from:
+                port.read(port.in_waiting or 1)
+            self.problem = None
+            while not stop.is_set():
+                for message in lines.feed(port.read(port.in_waiting or 1)):
+                    found(message)
+
+    def _explain(self, error: OSError) -> str:
+        return explain_port_error(error)

@@ -1,0 +1,48 @@
+"""Datagrams from boards on WiFi."""
+
+import asyncio
+import errno
+import socket
+from contextlib import suppress
+from functools import partial
+
+from host.transports.source import Receive, Source
+from host.wire.messages import MAX_MESSAGE_BYTES
+
+_BUFFER_BYTES = 4_000_000  # holds a large site's reports while the event loop is busy; the system may grant less
+_BATCH = 256
+_ANY_DATAGRAM_BYTES = 48 * MAX_MESSAGE_BYTES
+
+
+class UdpSource(Source):
+    def __init__(self, host: str, port: int) -> None:
+        super().__init__(f"udp:{host}:{port}" if host else f"udp:{port}")
+        self.host = host
+        self.port = port  # 0 becomes the one that the system picked
+
+    async def _listen(self, receive: Receive) -> None:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+            udp.setblocking(False)
+            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+            udp.bind((self.host, self.port))
+            self.port, self.problem = udp.getsockname()[1], None
+            while True:
+                # Windows reports an acknowledgement that found nobody as an error of the next read.
+                with suppress(BlockingIOError, ConnectionResetError):
+                    data, sender = await asyncio.get_running_loop().sock_recvfrom(udp, _ANY_DATAGRAM_BYTES)
+                    receive(data, partial(_answer, udp, sender))
+                    # Taking what else is waiting saves a turn of the event loop for each datagram.
+                    for _ in range(_BATCH):
+                        data, sender = udp.recvfrom(_ANY_DATAGRAM_BYTES)
+                        receive(data, partial(_answer, udp, sender))
+                await asyncio.sleep(0)
+
+    def _explain(self, error: OSError) -> str:
+        if error.errno == errno.EADDRINUSE:
+            return "the port is in use. Is a gateway or another collect running?"
+        return super()._explain(error)
+
+
+def _answer(udp: socket.socket, sender: tuple[str, int], message: bytes) -> None:
+    with suppress(OSError):  # the next heartbeat asks again
+        udp.sendto(message, sender)

@@ -1,0 +1,1 @@
+"""What receivers send, as docs/wire.md describes it: the format, its authentication, replay and timing."""

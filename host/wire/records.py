@@ -1,0 +1,70 @@
+"""A report's tag records, read in bulk, and the identities in them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.arrays import Bools, Floats, Ints
+from host.identity import canonical_id, pack_id
+
+RECORD = np.dtype(
+    [
+        ("identity", "S21"),  # as host.identity.pack_id gives it; numpy hides trailing zero bytes
+        ("mac", "V6"),  # of one sender of that identity
+        ("flags", "u1"),
+        ("mean", "<i2"),  # tenths of a dBm, averaged in milliwatts
+        ("count", "<u2"),
+        ("max", "i1"),  # dBm
+        ("power", "i1"),  # the dBm at one metre that the tag claims
+    ]
+)
+SHARED_IDENTITY = 0x01
+NO_POWER = 127
+
+Records = NDArray[Any]  # [record] of RECORD
+
+
+def rssi_dbm(records: Records) -> Floats:
+    return records["mean"] / np.float32(10)
+
+
+def is_shared(records: Records) -> Bools:
+    """Where several tags send one identity at once, so that the mean describes none of them."""
+    return records["flags"] & SHARED_IDENTITY != 0
+
+
+def join_records(parts: Sequence[Records]) -> Records:
+    # np.concatenate compares the fields of every part, which costs far more than the copy.
+    return np.frombuffer(b"".join([part.tobytes() for part in parts]), RECORD)
+
+
+def identities(tags: Sequence[str]) -> NDArray[np.bytes_]:
+    """Empty for a name that no radio could send."""
+    return np.array([pack_id(canonical_id(tag)) or b"" for tag in tags], RECORD["identity"])
+
+
+def make_records(identity: NDArray[np.bytes_], mean_dbm: Floats, count: Ints | int = 1) -> Records:
+    """Records as a board would fill them, for simulators."""
+    records = np.zeros(len(identity), RECORD)
+    records["identity"], records["count"], records["power"] = identity, count, NO_POWER
+    records["mean"], records["max"] = np.round(mean_dbm * 10), np.ceil(mean_dbm)
+    return records
+
+
+class TagIndex:
+    """Finds records' tags among known ones, with no Python for each record."""
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        self.tags = tags
+        known = np.append(identities(tags), b"")
+        self._order = np.argsort(known, kind="stable")
+        self._sorted = known[self._order]
+        self._order[self._sorted == b""] = -1
+
+    def find(self, records: Records) -> Ints:
+        """Each record's index into `tags`, or -1."""
+        identity = np.ascontiguousarray(records["identity"])
+        place = np.searchsorted(self._sorted, identity).clip(max=len(self._sorted) - 1)
+        return np.where(self._sorted[place] == identity, self._order[place], -1)

@@ -1,0 +1,31 @@
+"""A board's side of the wire, for simulators and benchmarks."""
+
+from dataclasses import astuple, dataclass
+
+from host.secrets import BoardKey
+from host.wire.messages import HEADER, HEARTBEAT, HEARTBEAT_BODY, MAGIC, MAX_RECORDS, REPORT, VERSION, Health, seal
+from host.wire.records import Records
+
+
+@dataclass
+class Sender:
+    """One run of one board. A board that restarts is a new Sender with a higher `boot`."""
+
+    key: BoardKey
+    boot: int = 1
+    sequence: int = 0
+
+    def report(self, uptime_s: float, records: Records, window_s: float = 1.0) -> list[bytes]:
+        """The messages for a window that ended at `uptime_s` on the board's own clock."""
+        starts = range(0, max(len(records), 1), MAX_RECORDS)
+        return [self._message(REPORT, uptime_s, window_s, records[at : at + MAX_RECORDS].tobytes()) for at in starts]
+
+    def heartbeat(self, uptime_s: float, health: Health) -> bytes:
+        fields = (value.encode() if isinstance(value, str) else value for value in astuple(health))
+        return self._message(HEARTBEAT, uptime_s, 0, HEARTBEAT_BODY.pack(*fields))
+
+    def _message(self, kind: int, uptime_s: float, window_s: float, body: bytes) -> bytes:
+        self.sequence += 1
+        times = (*divmod(round(uptime_s * 1000), 1000), round(window_s * 1000))
+        content = HEADER.pack(MAGIC, VERSION, kind, self.key.key_id, self.boot, self.sequence, *times) + body
+        return content + seal(self.key.key, content)
