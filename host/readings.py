@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,20 +34,25 @@ class Readings:
     path: Path
     line: Ints  # [row] where it stands in the file
     time: Floats  # [row] Unix seconds, float64
-    receiver: Names
+    receiver: Names  # a wide table's texts include the columns that never heard anything
     tag: Names
     rssi_dbm: Floats  # [row] never impossible: those rows are dropped
     count: Floats  # [row] packets averaged
     xy: Floats | None = None  # [row, 2] metres, NaN where unlabelled; None unless truth was asked for
     floor: Names | None = None  # None unless truth was asked for and the file has the column
     dropped: int = 0  # rows with an impossible RSSI
+    columns: frozenset[str] = frozenset()  # the meanings read from the file; without "time", times are made up
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Readings":
-        columns = ("line", "time", "receiver", "tag", "rssi_dbm", "count", "xy", "floor")
-        return replace(self, **{name: column[rows] for name in columns if (column := getattr(self, name)) is not None})
+        return replace(self, **{name: column[rows] for name, column in self.per_row().items()})
+
+    def per_row(self) -> dict[str, Any]:
+        """The fields that have an entry for each row."""
+        names = ("line", "time", "receiver", "tag", "rssi_dbm", "count", "xy", "floor")
+        return {name: column for name in names if (column := getattr(self, name)) is not None}
 
     def error(self, row: int, cause: str) -> SwarmlocError:
         return file_error(self.path, cause, int(self.line[row]))

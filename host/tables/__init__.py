@@ -24,9 +24,9 @@ def read_readings(
 
     `site` gives the receivers that a wide table's columns may name, the floors of grid cells, and the time zone.
     """
-    from host.tables.reader import read_table
+    from host.tables.reader import joined, table_chunks
 
-    return read_table(path, truth)
+    return joined(list(table_chunks(path, truth, options, site)))
 
 
 def read_chunks(
@@ -34,6 +34,8 @@ def read_chunks(
 ) -> Iterator[Readings]:
     """As `read_readings`, piece by piece in bounded memory.
 
-    `Names.texts` only grow, so a code means the same in every chunk. A chunk's `dropped` counts its own rows.
+    `Names.texts` only grow, so a code means the same in every chunk. No chunk is empty, and their `dropped` add up.
     """
-    yield read_readings(path, truth=truth, options=options, site=site)
+    from host.tables.reader import table_chunks
+
+    return table_chunks(path, truth, options, site)

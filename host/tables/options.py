@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 DateOrder = Literal["day-first", "month-first"]
 TimeUnit = Literal["s", "ms", "us", "ns", "excel"]
+DecimalMark = Literal["point", "comma"]
 UnsignedRssi = Literal["negate", "byte"]
 
 
@@ -19,6 +20,7 @@ class TableOptions:
     dates: DateOrder | None = None
     time_unit: TimeUnit | None = None
     timezone: str | None = None
+    decimal: DecimalMark | None = None
     unsigned_rssi: UnsignedRssi | None = None
     cell_size: float | None = None  # metres
     sheet: str | None = None
@@ -44,6 +46,7 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dates", choices=get_args(DateOrder), help="how to read a date such as 01/02/2027")
     add("--time-unit", choices=get_args(TimeUnit), help="the unit of numeric times; excel is days since 1900")
     add("--timezone", metavar="ZONE", help="of dates that state none (default: the site's, or else UTC)")
+    add("--decimal", choices=get_args(DecimalMark), help="the decimal mark, for a number such as 1,234")
     add("--unsigned-rssi", choices=get_args(UnsignedRssi), help="negate: 67 is -67 dBm; byte: 189 is -67 dBm")
     add("--cell-size", type=_metres, metavar="METRES", help="the side of a grid cell such as O02")
     add("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")

@@ -1,32 +1,129 @@
-"""The one reader of readings files."""
+"""From a file to readings: blocks of lines, a header, cells, then each kind of column."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from host.arrays import Bools, Floats, Ints
+from host.errors import file_error
 from host.readings import Names, Readings, is_possible
+from host.site import Site
+from host.tables.cells import Cells, read_cells
+from host.tables.header import split_header
+from host.tables.identities import Identities
+from host.tables.layout import Layout, lay_out
+from host.tables.meanings import Vocabulary
+from host.tables.numerals import numbers
+from host.tables.options import TableOptions
+from host.tables.places import places
+from host.tables.signals import Signals
+from host.tables.source import read_blocks
+from host.tables.times import ScanCounter, TimeColumn
+
+ONLY_TAG = "tag"  # of a table with no tag column
+_MAX_COUNT = 1e9
 
 
-def read_table(path: Path, truth: bool) -> Readings:
-    """Read a whole file. `x`, `y` and `floor` are looked at only with `truth`."""
-    table = pd.read_csv(path, dtype={"receiver": str, "tag": str, "floor": str})
+def table_chunks(path: Path, truth: bool, options: TableOptions, site: Site | None) -> Iterator[Readings]:
+    held: Readings | None = None  # one behind, so that a block with nothing left in it can pass on its count
+    with _open_table(path, truth, options, site) as (layout, blocks):
+        for chunk in map(_Converter(layout, truth, options, site).readings, blocks):
+            if held is not None and len(held) and len(chunk):
+                yield held
+                held = None
+            held = chunk if held is None else joined([held, chunk])
+    if held is None:
+        raise file_error(path, "there are no rows below the header.", layout.header.line)
+    if not len(held):
+        raise file_error(path, "no row has an RSSI that a receiver could have measured.")
+    yield held
 
-    def names(column: str) -> Names:
-        codes, texts = pd.factorize(table[column])
-        return Names(list(texts), codes)
 
-    rssi_dbm = table["rssi"].to_numpy(np.float32)
-    possible = is_possible(rssi_dbm)
-    return Readings(
-        path=path,
-        line=np.arange(len(table)) + 2,
-        time=table["time"].to_numpy(np.float64),
-        receiver=names("receiver"),
-        tag=names("tag"),
-        rssi_dbm=rssi_dbm,
-        count=table["count"].to_numpy(np.float32) if "count" in table else np.ones(len(table), np.float32),
-        xy=table.reindex(columns=["x", "y"]).to_numpy(np.float64) if truth else None,
-        floor=names("floor") if truth and "floor" in table else None,
-        dropped=int((~possible).sum()),
-    )[possible]
+def joined(chunks: list[Readings]) -> Readings:
+    """Chunks of one file as one. The last one's texts include all the others'."""
+    last = chunks[-1]
+    columns: dict[str, Any] = {}
+    for name, column in last.per_row().items():
+        parts = [getattr(chunk, name) for chunk in chunks]
+        is_text = isinstance(column, Names)
+        whole = np.concatenate([part.codes for part in parts] if is_text else parts)
+        columns[name] = replace(column, codes=whole) if is_text else whole
+    return replace(last, dropped=sum(chunk.dropped for chunk in chunks), **columns)
+
+
+@contextmanager
+def _open_table(
+    path: Path, truth: bool, options: TableOptions, site: Site | None
+) -> Iterator[tuple[Layout, Iterator[Cells]]]:
+    with closing(read_blocks(path, options)) as blocks:
+        header, below = split_header(blocks, path, options, Vocabulary(options, site))
+        layout = lay_out(header, truth, options, site)
+        yield layout, read_cells(below, layout, {"point": ".", "comma": ",", None: None}[options.decimal])
+
+
+class _Converter:
+    """Holds what one block of a file settles for the next: codes, units and conventions."""
+
+    def __init__(self, layout: Layout, truth: bool, options: TableOptions, site: Site | None) -> None:
+        self._layout, self._truth, self._options, self._site = layout, truth, options, site
+        self._receivers, self._tags, self._floors = Identities(), Identities(), Identities()
+        self._signals = Signals(layout, options, site)
+        self._clock = TimeColumn(layout, options, site, self._reread) if "time" in layout.named else ScanCounter()
+
+    def readings(self, cells: Cells) -> Readings:
+        named, floor, xy = self._layout.named, None, None
+        if "floor" in named:
+            floor = self._floors.names(self._floors.codes(cells, named["floor"], may_be_blank=True))
+        if self._truth:
+            xy = places(cells, self._layout, floor, self._options.cell_size, self._site)
+        tag = self._identities(cells, "tag", self._tags, ONLY_TAG)
+        receiver = self._identities(cells, "receiver", self._receivers, "")
+        clock = self._clock
+        time = clock.seconds(cells) if isinstance(clock, TimeColumn) else clock.seconds(tag, receiver, xy)
+        rows: Ints | Bools | slice
+        if "rssi" in named:
+            rssi_dbm = self._signals.long(cells)
+            possible = is_possible(rssi_dbm)
+            rows = slice(None) if possible.all() else possible
+            receiver, rssi_dbm, count = receiver[rows], rssi_dbm[rows], self._counts(cells, possible)[rows]
+            dropped = len(cells) - len(rssi_dbm)
+        else:
+            table_dbm = self._signals.wide(cells)
+            rows, columns = np.nonzero(is_possible(table_dbm))
+            receiver = np.array([self._receivers.code(column.receiver) for column in self._signals.receiver_columns])
+            receiver, rssi_dbm, count = receiver[columns], table_dbm[rows, columns], np.ones(len(rows), np.float32)
+            dropped = int(np.count_nonzero(~np.isnan(table_dbm))) - len(rssi_dbm)
+        return Readings(
+            path=cells.path,
+            line=cells.line[rows],
+            time=time[rows],
+            receiver=self._receivers.names(receiver),
+            tag=self._tags.names(tag[rows]),
+            rssi_dbm=rssi_dbm.astype(np.float32),
+            count=count,
+            xy=None if xy is None else xy[rows],
+            floor=None if floor is None else floor[rows],
+            dropped=dropped,
+            columns=frozenset(named),
+        )
+
+    def _identities(self, cells: Cells, meaning: str, identities: Identities, otherwise: str) -> Ints:
+        column = self._layout.named.get(meaning)
+        return identities.codes(cells, column) if column else np.full(len(cells), identities.code(otherwise))
+
+    def _counts(self, cells: Cells, heard: Bools) -> Floats:
+        if (column := self._layout.named.get("count")) is None:
+            return np.ones(len(cells), np.float32)
+        count = numbers(cells, column)
+        cells.refuse(heard & ((count < 1) | (count > _MAX_COUNT)), column, "is not a number of packets.")
+        return np.where(heard & ~np.isnan(count), count, 1).astype(np.float32)
+
+    def _reread(self) -> Iterator[Cells]:
+        path = self._layout.header.path
+        if path.is_file():  # a pipe can be read only once
+            with _open_table(path, False, self._options, self._site) as (_, blocks):
+                yield from blocks

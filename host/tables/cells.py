@@ -1,0 +1,156 @@
+"""Blocks of lines as columns of cells, each row with its true line number."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from host.arrays import Bools, Ints
+from host.errors import SwarmlocError, file_error
+from host.tables.layout import Layout
+from host.tables.meanings import Column
+from host.tables.source import Block
+
+_TEXT_MEANINGS = ("receiver", "tag", "floor", "cell", "date")
+_DECIMAL_COMMA = re.compile(rb",\d(?<=\d,\d)")
+_TAIL_BYTES = 50_000
+_ROWS_THAT_SET_A_PATTERN = 20
+
+
+@dataclass(frozen=True)
+class Cells:
+    path: Path
+    line: Ints  # [row]
+    table: pd.DataFrame  # by column index; numbers where pandas read a whole column as such, else text
+    decimal: str  # the mark that this block uses
+    decimal_is_stated: bool
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+    def texts(self, column: Column) -> tuple[Ints, list[str]]:
+        """Each row's index into the distinct texts, which come in order of appearance; a blank is -1."""
+        codes, values = pd.factorize(self.table[column.index].to_numpy())
+        return codes, list(map(str, values.tolist()))
+
+    def refuse(self, rows: Bools, column: Column, cause: str) -> None:
+        """Raise at the first of `rows`, if any. The message starts with the column and its value."""
+        if rows.any():
+            row = int(rows.argmax())
+            value = self.table[column.index].iloc[row]
+            text = "" if pd.isna(value) else str(value).removesuffix(".0" if isinstance(value, float) else "")
+            shown = "".join(letter if letter.isprintable() else "?" for letter in text[:60])
+            raise self.error(row, f'{column.name} "{shown}" {cause}' if text else f"{column.name} is blank.")
+
+    def error(self, row: int, cause: str) -> SwarmlocError:
+        return file_error(self.path, cause, int(self.line[row]))
+
+
+def read_cells(blocks: Iterator[Block], layout: Layout, stated_decimal: str | None) -> Iterator[Cells]:
+    """Blocks that hold no row are left out."""
+    unclosed: Block | None = None
+    tail = b""
+    line: Ints
+    for block in blocks:
+        if unclosed:
+            block = replace(unclosed, text=unclosed.text + block.text)
+        tail = (tail + block.text[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        text = block.text if block.text.endswith(b"\n") else block.text + b"\n"
+        if rows := _count_plain_rows(text, layout):
+            line, unclosed = np.arange(block.first_line, block.first_line + rows), None
+        else:
+            text, line, unclosed = _tidy(block, layout)
+        if len(line) and not block.text.endswith(b"\n"):
+            _check_last_cell(tail, layout, int(line[-1]))
+        if len(line) and len(cells := _parse(text, line, layout, stated_decimal)):
+            yield cells
+    if unclosed:
+        raise _bad_quote(layout, unclosed.first_line)
+
+
+def _count_plain_rows(text: bytes, layout: Layout) -> int:
+    """The number of lines if each is one row of the header's width, else 0. pandas pads and trims rows unasked."""
+    header = layout.header
+    separator = header.separator.encode()
+    marks = text.translate(None, bytes(set(range(256)) - set(separator + b'"\n'))).replace(b'""', b"")
+    row = separator * (len(header.columns) - 1) + b"\n"
+    rows = len(marks) // len(row)
+    repeats_header = separator.join(column.name.encode() for column in header.columns) in text
+    return rows if marks == row * rows and not repeats_header else 0
+
+
+def _tidy(block: Block, layout: Layout) -> tuple[bytes, Ints, Block | None]:
+    """Rewrite a block as rows of equal width. Also gives their lines, and a last row whose quote is still open."""
+    header = layout.header
+    names = [column.name for column in header.columns]
+    width, needed = len(names), max((index + 1 for index, name in enumerate(names) if name), default=0)
+    lines = io.StringIO(block.text.decode()).readlines()
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    tidied, numbers, done, unclosed = io.StringIO(), [], 0, None
+    writer = csv.writer(tidied, delimiter=header.separator, lineterminator="\n")
+    try:
+        for row in reader:
+            line, done = block.first_line + done, reader.line_num
+            # Files joined end to end repeat their header, and perhaps their byte-order mark.
+            if not "".join(row).strip() or [row[0].lstrip("\ufeff"), *row[1:]] == names:
+                continue
+            if not block.from_sheet and (len(row) < needed or "".join(row[width:]).strip()):
+                why = "is cut off or lacks a separator" if len(row) < needed else "has a stray separator"
+                cause = f"the row {why}: the header has {needed} columns and this row {len(row)}."
+                raise file_error(header.path, cause, line)
+            writer.writerow(row[:width] + [""] * (width - len(row)))
+            numbers.append(line)
+    except csv.Error:
+        if reader.line_num < len(lines):
+            raise _bad_quote(layout, block.first_line + done) from None
+        unclosed = Block(block.first_line + done, "".join(lines[done:]).encode())
+    return tidied.getvalue().encode(), np.array(numbers, dtype=np.int64), unclosed
+
+
+def _bad_quote(layout: Layout, line: int) -> SwarmlocError:
+    return file_error(layout.header.path, 'a quote (") does not close at the end of its cell.', line)
+
+
+def _check_last_cell(tail: bytes, layout: Layout, line: int) -> None:
+    """With no final line break, only the cells above can tell whether the last one is whole."""
+    header = layout.header
+    column = next((column for column in layout.used if column.index == len(header.columns) - 1), None)
+    *above, last = (row.split(header.separator) for row in tail.decode(errors="replace").split("\n"))
+    lengths = [len(row[-1]) for row in above if len(row) == len(last)]
+    cell = last[-1]
+    if column is None or cell.endswith('"') or not "".join(last[-2:]).strip() or len(cell) in lengths:
+        return
+    is_part_of_rssi = column.meaning in ("rssi", "heard", "unknown") and re.fullmatch(r"-\d?", cell.strip())
+    if is_part_of_rssi or (len(lengths) >= _ROWS_THAT_SET_A_PATTERN and len(cell) < max(lengths)):
+        cause = f'the file seems cut off at {column.name} "{cell}". If that is whole, end it with a line break.'
+        raise file_error(header.path, cause, line)
+
+
+def _parse(text: bytes, line: Ints, layout: Layout, stated_decimal: str | None) -> Cells:
+    header = layout.header
+    decimal = stated_decimal or ("," if header.separator != "," and _DECIMAL_COMMA.search(text) else ".")
+    table = pd.read_csv(
+        io.BytesIO(text),
+        sep=header.separator,
+        decimal=decimal,
+        header=None,
+        names=range(len(header.columns)),
+        usecols=[column.index for column in layout.used],
+        dtype={column.index: object for column in layout.used if column.meaning in _TEXT_MEANINGS},
+        keep_default_na=False,
+        na_values=[""],
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    empty = np.arange(len(table))
+    for column in layout.used:
+        empty = empty[pd.isna(table[column.index].to_numpy()[empty])]
+    if len(empty):
+        table, line = table.drop(index=empty.tolist()), np.delete(line, empty)
+    return Cells(header.path, line, table, decimal, stated_decimal is not None)

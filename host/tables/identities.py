@@ -1,0 +1,47 @@
+"""Tags, receivers and floors, numbered in the order in which a file first names them."""
+
+import numpy as np
+
+from host.arrays import Ints
+from host.identity import canonical_id
+from host.readings import Names
+from host.spreadsheet import csv_cell
+from host.tables.cells import Cells
+from host.tables.meanings import Column
+
+MAX_ID_LENGTH = 200
+
+
+class Identities:
+    def __init__(self) -> None:
+        self._texts: list[str] = []
+        self._code_of_identity: dict[str, int] = {}
+        self._code_of_spelling: dict[str, int] = {}
+
+    def code(self, spelling: str) -> int:
+        """-1 for a blank."""
+        if spelling not in self._code_of_spelling:
+            text = _without_apostrophe(spelling.strip())
+            code = self._code_of_identity.setdefault(canonical_id(text), len(self._texts)) if text else -1
+            if code == len(self._texts):
+                self._texts.append(text)
+            self._code_of_spelling[spelling] = code
+        return self._code_of_spelling[spelling]
+
+    def codes(self, cells: Cells, column: Column, *, may_be_blank: bool = False) -> Ints:
+        rows, spellings = cells.texts(column)
+        if max(map(len, spellings), default=0) > MAX_ID_LENGTH:
+            too_long = np.array([*(len(spelling) > MAX_ID_LENGTH for spelling in spellings), False])
+            cells.refuse(too_long[rows], column, f"goes on for more than {MAX_ID_LENGTH} characters.")
+        codes = np.array([*map(self.code, spellings), -1])[rows]
+        if not may_be_blank:
+            cells.refuse(codes < 0, column, "is blank.")
+        return codes
+
+    def names(self, codes: Ints) -> Names:
+        return Names(self._texts.copy(), codes)
+
+
+def _without_apostrophe(text: str) -> str:
+    """Undo what keeps a spreadsheet from running an id as a formula."""
+    return text[1:] if text.startswith("'") and csv_cell(text[1:]) == csv_cell(text) else text

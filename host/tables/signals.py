@@ -1,0 +1,86 @@
+"""RSSI cells: what was heard, what was not, and what cannot be."""
+
+import numpy as np
+
+from host.arrays import Floats
+from host.errors import did_you_mean
+from host.identity import canonical_id
+from host.readings import WEAKEST_DBM, is_possible
+from host.site import SITE_FILE, Site
+from host.tables.cells import Cells
+from host.tables.layout import Layout
+from host.tables.meanings import Column
+from host.tables.numerals import numbers, sort_numbers
+from host.tables.options import TableOptions
+
+_NOT_HEARD = (0, 100, 127)  # and anything below the weakest possible, such as -200
+_SURELY_RSSI_DBM = -20
+
+
+class Signals:
+    def __init__(self, layout: Layout, options: TableOptions, site: Site | None) -> None:
+        self._layout, self._unsigned, self._site = layout, options.unsigned_rssi, site
+        self._sign_is_settled = bool(self._unsigned)
+        self.receiver_columns = [column for column in layout.heard if column.meaning == "heard"]
+
+    def long(self, cells: Cells) -> Floats:
+        """[row] in dBm, possible or not."""
+        column = self._layout.named["rssi"]
+        values = numbers(cells, column)
+        self._check_sign(cells, [column], values[:, None])
+        return self._signed(values)
+
+    def wide(self, cells: Cells) -> Floats:
+        """[row, receiver column] in dBm; NaN where nothing was heard."""
+        self._find_receiver_columns(cells)
+        values = np.array([numbers(cells, column) for column in self.receiver_columns]).T
+        self._check_sign(cells, self.receiver_columns, values)
+        return self._heard(values)
+
+    def _signed(self, values: Floats) -> Floats:
+        if self._unsigned is None:
+            return values
+        signed = -values if self._unsigned == "negate" else np.where(values > 127, values - 256, values)
+        return np.where((values > 0) & (values != 127), signed, values)
+
+    def _heard(self, values: Floats) -> Floats:
+        signed = self._signed(values)
+        return np.where(np.isin(values, _NOT_HEARD) | (signed < WEAKEST_DBM), np.nan, signed)
+
+    def _check_sign(self, cells: Cells, columns: list[Column], values: Floats) -> None:
+        """A positive value among negative ones is a radio's fault; with no negative ones, it is a convention."""
+        self._sign_is_settled = self._sign_is_settled or bool(is_possible(values).any())
+        if not self._sign_is_settled:
+            cause = "is not in dBm. Give --unsigned-rssi negate if 67 means -67, or --unsigned-rssi byte if 189 does."
+            for column, positive in zip(columns, (self._heard(values) > 0).T, strict=True):
+                cells.refuse(positive, column, cause)
+
+    def _find_receiver_columns(self, cells: Cells) -> None:
+        """A column that the site does not know is judged by its values, in every block until it shows any RSSI."""
+        header, taken = self._layout.header, {column.index for column in self.receiver_columns}
+        for column in self._layout.heard:
+            if column.index not in taken and self._holds_rssi(cells, column):
+                self.receiver_columns.append(column)
+        if not self.receiver_columns:
+            raise header.error(
+                "no column is called rssi, and none holds a receiver's RSSI. Name it with --column HEADER=rssi; "
+                "if the values have no minus sign, give --unsigned-rssi."
+            )
+        known = [receiver.id for receiver in self._site.receivers] if self._site else []
+        keys, seen = set(map(canonical_id, known)), set()
+        for column in self.receiver_columns:
+            key, name = canonical_id(column.receiver), column.name
+            if self._site and key not in keys:
+                cause = f'receiver "{column.receiver}" is not in {SITE_FILE}.{did_you_mean(column.receiver, known)}'
+                raise header.error(f'{cause} Add it, or give --column "{name}=ID" or --column "{name}=ignore".')
+            if key in seen:
+                raise header.error(f'receiver "{column.receiver}" has two columns. Rename or remove "{name}".')
+            seen.add(key)
+
+    def _holds_rssi(self, cells: Cells, column: Column) -> bool:
+        values, _, _ = sort_numbers(cells, column)
+        heard = self._heard(values)
+        like = np.count_nonzero(heard <= _SURELY_RSSI_DBM)
+        if self._site is None:
+            like += np.count_nonzero(values == -200)
+        return bool(like > np.count_nonzero(heard > _SURELY_RSSI_DBM))
