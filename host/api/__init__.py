@@ -1,0 +1,1 @@
+"""The gateway's HTTP API: one module of routes for each subject."""

@@ -1,0 +1,161 @@
+"""The past, as JSON or CSV."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Literal, TypeVar
+from zoneinfo import ZoneInfo
+
+from aiohttp import web
+from pydantic import Field
+
+from host.api.requests import Given, Refusal, body_of, gateway_of, query_of
+from host.errors import did_you_mean
+from host.events import Kind
+from host.history import queries
+from host.history.blocks import CELL_M
+from host.history.database import reading
+from host.history.export import csv_lines, json_table, track_rows
+from host.history.queries import Row, Span
+
+routes = web.RouteTableDef()
+
+DAY_S = 86400
+MAX_JSON_ROWS = 100_000
+MAX_STEPS = 5000
+_CSV_ROWS_AT_ONCE = 30_000
+
+T = TypeVar("T")
+
+
+class Question(Given):
+    start: datetime | None = None  # Unix seconds or ISO 8601
+    end: datetime | None = None
+    tag: Annotated[str, Field(max_length=200)] | None = None
+    format: Literal["json", "csv"] = "json"
+    every: Annotated[int, Field(ge=1, le=366 * DAY_S)] | None = None
+    floor: str | None = None
+    kind: Kind | None = None
+    limit: Annotated[int, Field(ge=1, le=MAX_JSON_ROWS)] = 1000
+
+
+class Erasure(Given):
+    tag: Annotated[str, Field(min_length=1, max_length=200)]
+
+
+@routes.get("/api/history")
+async def extent(request: web.Request) -> web.Response:
+    await _asked(request)
+    return web.json_response(await _read(request, queries.extent))
+
+
+@routes.get("/api/history/track", allow_head=False)
+async def track(request: web.Request) -> web.StreamResponse:
+    """CSV is sent in parts, so that a month's export holds neither much memory nor the database."""
+    question, span = await _asked(request)
+    site, every_s = gateway_of(request).site, question.every or 1
+    hours = await _read(request, queries.hours_held, span)
+    if question.format == "json":
+        rows: list[Row] = []
+        for hour in hours:
+            rows += await _read(request, track_rows, hour, site, every_s, MAX_JSON_ROWS - len(rows))
+        return await _table(question, "track", (), rows)
+    response = web.StreamResponse(headers=_download("track"))
+    columns = ("time", "tag", "x", "y", "floor", "radius", "zone")
+    await response.prepare(request)
+    await response.write(csv_lines(columns, [], header=True))
+    part_s = every_s * max(1, _CSV_ROWS_AT_ONCE // (1 if span.tag else len(site.tags) + 1))
+    for part in (part for hour in hours for part in hour.cut(part_s)):
+        rows = await _read(request, track_rows, part, site, every_s)
+        await response.write(await asyncio.to_thread(csv_lines, columns, rows))
+    return response
+
+
+@routes.get("/api/history/heat")
+async def heat(request: web.Request) -> web.Response:
+    question, span = await _asked(request)
+    floors = {floor.id: floor for floor in gateway_of(request).site.floors}
+    name = question.floor or next(iter(floors), "")
+    if name not in floors:
+        raise Refusal(404, f'There is no floor "{name[:200]}".{did_you_mean(name[:200], floors)}')
+    seconds = await _read(request, queries.heat_map, span, floors[name])
+    xs, ys = seconds.nonzero()
+    cells = zip((xs * CELL_M).tolist(), (ys * CELL_M).tolist(), seconds[xs, ys].tolist(), strict=True)
+    rows = [{"x": x, "y": y, "seconds": total} for x, y, total in cells]
+    return await _table(question, "heat", ("x", "y", "seconds"), rows, floor=name, cell_m=CELL_M)
+
+
+@routes.get("/api/history/dwell")
+async def dwell(request: web.Request) -> web.Response:
+    question, span = await _asked(request)
+    columns = ("zone", "visits", "tags", "total_s", "median_s", "longest_s")
+    return await _table(question, "dwell", columns, await _read(request, queries.dwell, span))
+
+
+@routes.get("/api/history/flows")
+async def flows(request: web.Request) -> web.Response:
+    question, span = await _asked(request)
+    return await _table(question, "flows", ("from", "to", "count"), await _read(request, queries.flows, span))
+
+
+@routes.get("/api/history/occupancy")
+async def occupancy(request: web.Request) -> web.Response:
+    question, span = await _asked(request)
+    every_s = question.every or 3600
+    if (span.end - span.start) / every_s > MAX_STEPS:
+        raise Refusal(400, f"That is more than {MAX_STEPS} steps. Ask for a shorter time or a larger `every`.")
+    rows = await _read(request, queries.occupancy, span, every_s)
+    return await _table(question, "occupancy", ("time", "zone", "mean", "most"), rows)
+
+
+@routes.get("/api/history/events")
+async def events(request: web.Request) -> web.Response:
+    question, span = await _asked(request)
+    rows = await _read(request, queries.events, span, question.limit, question.kind)
+    columns = ("time", "kind", "tag", "zone", "seconds", "came_from", "alert", "receiver", "message")
+    return await _table(question, "events", columns, rows)
+
+
+@routes.post("/api/history/erase")
+async def erase(request: web.Request) -> web.Response:
+    tag = (await body_of(request, Erasure)).tag
+    await asyncio.shield(gateway_of(request).erase(tag))
+    return web.Response(status=204)
+
+
+async def _asked(request: web.Request) -> tuple[Question, Span]:
+    """By default the last day. A time without an offset is the site's."""
+    gateway, question = gateway_of(request), query_of(request, Question)
+    zone = ZoneInfo(gateway.site.timezone) if gateway.site.timezone else UTC
+
+    def unix(moment: datetime | None, default: int) -> int:
+        return int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp()) if moment else default
+
+    end = unix(question.end, gateway.now + 1)
+    start = unix(question.start, end - DAY_S)
+    if start >= end:
+        raise Refusal(400, "`start` must be before `end`.")
+    await gateway.recorder.settle(gateway.now, end)
+    return question, Span(start, end, question.tag)
+
+
+async def _read(request: web.Request, query: Callable[..., T], *arguments: object) -> T:
+    def run() -> T:
+        with reading(gateway_of(request).recorder.path) as database:
+            return query(database, *arguments)
+
+    return await asyncio.get_running_loop().run_in_executor(gateway_of(request).recorder.readers, run)
+
+
+async def _table(
+    question: Question, name: str, columns: Sequence[str], rows: list[Row], **more: object
+) -> web.Response:
+    if question.format == "csv":
+        return web.Response(
+            body=await asyncio.to_thread(csv_lines, columns, rows, header=True), headers=_download(name)
+        )
+    return web.Response(body=await asyncio.to_thread(json_table, rows, more), content_type="application/json")
+
+
+def _download(name: str) -> dict[str, str]:
+    return {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": f'attachment; filename="{name}.csv"'}

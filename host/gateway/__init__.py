@@ -1,0 +1,1 @@
+"""The live service: receivers' messages in; positions, events, history and integrations out."""

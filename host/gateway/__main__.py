@@ -1,0 +1,39 @@
+"""`python -m host.gateway SITE_DIR`"""
+
+import argparse
+import os
+from pathlib import Path
+
+from host.errors import run_command
+
+
+def port(text: str) -> int:
+    if not 0 <= int(text) <= 65535:
+        raise ValueError(text)
+    return int(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc gateway",
+        description="Serve live positions, zones, history and the web app. Settings are under [gateway] in site.toml.",
+    )
+    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    parser.add_argument("--host", help="the address to listen on (default: all of this machine's)")
+    parser.add_argument("--http-port", type=port, metavar="PORT", help="default: 8531; 0 picks a free one")
+    parser.add_argument("--udp-port", type=port, metavar="PORT", help="for receivers (default: 7531)")
+    parser.add_argument("--json", action="store_true", help="print each second's positions and events as a JSON line")
+    parser.add_argument("--record", type=Path, metavar="CSV", help="append the accepted readings, for `locate`")
+    given = parser.parse_args()
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and the matrices here are small
+    import asyncio
+
+    from host.gateway.command import run_gateway
+
+    listening = {"host": given.host, "http_port": given.http_port, "udp_port": given.udp_port}
+    asyncio.run(run_gateway(given.site, **listening, json_lines=given.json, record=given.record))
+
+
+if __name__ == "__main__":
+    run_command(main)

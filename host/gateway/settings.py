@@ -1,0 +1,74 @@
+"""The `[gateway]` table of `site.toml`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from host.errors import SwarmlocError
+from host.site import SITE_FILE, Site
+from host.toml_records import Misplaced, Record, parse_toml, read_toml_text
+from host.transports import open_source
+from host.transports.addresses import UDP_PORT, Broker
+
+HTTP_PORT = 8531
+MQTT_TOPIC = "swarmloc/gateway"
+
+
+def _is_source(text: str) -> str:
+    try:
+        open_source(text.partition("?ca=")[0])
+    except SwarmlocError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+def _is_broker(text: str) -> str:
+    try:
+        Broker.parse(text)
+    except SwarmlocError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+Seconds = Annotated[int, Field(ge=2, le=7 * 86400)]
+
+
+class Settings(Record):
+    host: str = "0.0.0.0"
+    http_port: Port = HTTP_PORT
+    udp_port: Port = UDP_PORT
+    tls_certificate: str | None = None  # files are found from the site folder
+    tls_key: str | None = None
+    sources: tuple[Annotated[str, AfterValidator(_is_source)], ...] = ()  # besides UDP and the boards' broker
+    mqtt: Annotated[str, AfterValidator(_is_broker)] | None = None
+    home_assistant: str = Field("homeassistant", pattern=r"^[\w/-]{0,100}$")  # the discovery prefix; empty for none
+    retention_days: Annotated[float, Field(ge=0, le=36500)] = 30
+    flush_s: Literal[1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60] = 60
+    reserve_mb: Annotated[int, Field(ge=0)] = 200
+    away_after_s: Seconds = 60
+    dwell_after_s: Seconds = 300
+    receiver_silent_s: Seconds = 60
+    trust_clock: bool = False
+
+    @property
+    def listening(self) -> tuple[object, ...]:
+        """Those that only a restart can change."""
+        return self.host, self.http_port, self.udp_port, self.tls_certificate, self.tls_key
+
+    @model_validator(mode="after")
+    def _tls_is_whole(self) -> Self:
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            given = "tls_key" if self.tls_key else "tls_certificate"
+            raise Misplaced((given,), "TLS needs both tls_certificate and tls_key.")
+        return self
+
+
+class GatewaySite(Site):
+    gateway: Settings = Field(default_factory=Settings)
+
+
+def load_gateway_site(site_dir: Path) -> GatewaySite:
+    path = site_dir / SITE_FILE
+    return parse_toml(read_toml_text(path), path, GatewaySite)

@@ -1,0 +1,68 @@
+"""The transports that the gateway listens on, opened and closed as the site's files change."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from host.errors import SwarmlocError
+from host.gateway.settings import Settings
+from host.secrets import Network
+from host.transports import listen, open_source
+from host.transports.serial_port import board_ports
+from host.transports.source import Source
+from host.transports.udp import UdpSource
+from host.wire.inbox import Inbox
+from host.wire.messages import Message
+
+
+def with_site_ca(url: str, site_dir: Path) -> str:
+    """A broker's address with its certificate found from the site folder, where a backup covers it."""
+    address, separator, ca_file = url.partition("?ca=")
+    return f"{address}{separator}{site_dir / ca_file}" if ca_file else url
+
+
+def wanted_sources(settings: Settings, network: Network | None) -> list[str]:
+    """It looks at the USB bus, so call it in a thread."""
+    wanted = list(settings.sources)
+    if network and network.broker and not any(source.startswith("mqtt") for source in wanted):
+        wanted.append(network.broker)
+    # Other devices use the same USB chips, so ports are only taken unasked where boards have no other way in.
+    if network and not network.wifi_name and not any(source.startswith("serial:") for source in wanted):
+        wanted += [f"serial:{port}" for port in board_ports()]
+    return wanted
+
+
+class Sources:
+    def __init__(self, site_dir: Path, udp: UdpSource, inbox: Inbox, deliver: Callable[[Message], object]) -> None:
+        self.udp = udp
+        self._site_dir, self._inbox, self._deliver = site_dir, inbox, deliver
+        self._udp_task = asyncio.create_task(listen([udp], inbox, deliver))
+        self._open: dict[tuple[str, str], tuple[Source, asyncio.Task[None]]] = {}
+        self._unopened: dict[str, str] = {}
+
+    def problems(self) -> dict[str, str | None]:
+        """For each source, why it is not working; None where it is."""
+        sources = (self.udp, *(source for source, _ in self._open.values()))
+        return {source.name: source.problem for source in sources} | self._unopened
+
+    async def follow(self, wanted: list[str], broker_password: str) -> None:
+        keys = [(text, broker_password if text.startswith("mqtt") else "") for text in wanted]
+        await _stop([self._open.pop(key)[1] for key in list(self._open) if key not in keys])
+        self._unopened = {}
+        for key in keys:
+            if key not in self._open:
+                try:
+                    source = open_source(with_site_ca(key[0], self._site_dir), key[1])
+                except SwarmlocError as error:
+                    self._unopened[key[0].rpartition("@")[2]] = str(error)
+                else:
+                    self._open[key] = source, asyncio.create_task(listen([source], self._inbox, self._deliver))
+
+    async def close(self) -> None:
+        await _stop([self._udp_task, *(task for _, task in self._open.values())])
+
+
+async def _stop(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

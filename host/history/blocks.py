@@ -1,0 +1,92 @@
+"""Positions packed into six bytes each, and an hour of them as seconds for each square metre."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from host.arrays import Floats, Ints
+from host.positions import Positions
+
+BLOCK_S = 60  # a block never crosses a whole minute
+CELL_M = 1.0
+
+_STEP_M = 0.05
+_RADIUS_STEP_M = 0.1
+_POSITION = np.dtype([("second", "u1"), ("x", "<u2"), ("y", "<u2"), ("radius", "u1")])
+CELL = np.dtype([("x", "<u2"), ("y", "<u2"), ("seconds", "<u2")])
+
+Packed = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Second:
+    """One second's positions, as they wait in memory for the next flush."""
+
+    time: int
+    tags: Sequence[str]
+    floors: Sequence[str]  # the site's
+    floor: Ints  # [tag] index into floors
+    packed: Packed  # [tag]
+
+    @classmethod
+    def of(cls, positions: Positions, floors: Sequence[str]) -> "Second":
+        packed = np.empty(len(positions.tags), _POSITION)
+        packed["second"] = positions.time % BLOCK_S
+        packed["x"], packed["y"] = np.rint(positions.xy / _STEP_M).clip(0, 65535).T
+        packed["radius"] = np.rint(positions.radius_m / _RADIUS_STEP_M).clip(0, 255)
+        return cls(positions.time, positions.tags, floors, positions.floor.astype(np.int16), packed)
+
+    def without(self, tags: Container[str]) -> "Second":
+        kept = [index for index, tag in enumerate(self.tags) if tag not in tags]
+        return Second(self.time, [self.tags[index] for index in kept], self.floors, self.floor[kept], self.packed[kept])
+
+
+@dataclass(frozen=True)
+class Track:
+    """Positions of one tag on one floor."""
+
+    time: Ints
+    xy: Floats  # [position, 2] metres
+    radius_m: Floats
+
+
+def minute_of(time: int) -> int:
+    return time - time % BLOCK_S
+
+
+def pack_blocks(seconds: Sequence[Second], code_of: dict[str, int]) -> Iterator[tuple[int, int, str, bytes]]:
+    """Rows of the blocks table, from seconds of one minute and one site."""
+    floors, start = seconds[0].floors, minute_of(seconds[0].time)
+    keys = np.concatenate(
+        [np.array([code_of[tag] for tag in second.tags], np.int64) * len(floors) + second.floor for second in seconds]
+    )
+    order = np.argsort(keys, kind="stable")
+    packed = np.concatenate([second.packed for second in seconds])[order].tobytes()
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    bounds = [*(firsts * _POSITION.itemsize).tolist(), len(packed)]
+    for key, first, last in zip(distinct.tolist(), bounds, bounds[1:], strict=False):
+        yield start, key // len(floors), floors[key % len(floors)], packed[first:last]
+
+
+def unpack_blocks(blocks: Sequence[tuple[int, bytes]], start: int, end: int) -> Track:
+    """What one tag's blocks, oldest write first, hold of start <= time < end."""
+    packed = np.frombuffer(b"".join(positions for _, positions in blocks), _POSITION)
+    counts = [len(positions) // _POSITION.itemsize for _, positions in blocks]
+    time = np.repeat(np.array([minute for minute, _ in blocks], np.int64), counts) + packed["second"]
+    # After the clock was set back a second can be held twice. The later write has the better clock.
+    time, latest = np.unique(time[::-1], return_index=True)
+    wanted = (time >= start) & (time < end)
+    packed = packed[::-1][latest[wanted]]
+    return Track(time[wanted], np.stack([packed["x"], packed["y"]], 1) * _STEP_M, packed["radius"] * _RADIUS_STEP_M)
+
+
+def cells_of(track: Track) -> bytes:
+    """The summary of at most an hour of a track."""
+    x, y = (track.xy / CELL_M).astype(np.int64).T
+    distinct, seconds = np.unique(x << 16 | y, return_counts=True)
+    cells = np.empty(len(distinct), CELL)
+    cells["x"], cells["y"], cells["seconds"] = distinct >> 16, distinct & 0xFFFF, seconds
+    return cells.tobytes()

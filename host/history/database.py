@@ -1,0 +1,71 @@
+"""The history file and its versioned schema."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from host.errors import file_error
+
+HISTORY_FILE = "history.sqlite"
+HOUR_S = 3600
+
+# One script for each version of the format. Only ever append: a file is brought up from the version that it holds.
+_MIGRATIONS = (
+    """
+    -- Nothing before `since` is shown as this tag's: someone else carried it then.
+    CREATE TABLE tags (code INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, since INTEGER NOT NULL, enrolled NOT NULL);
+    -- Indices lead with time, so that a flush appends to a few pages and does not touch one for each tag.
+    CREATE TABLE blocks (start INTEGER NOT NULL, tag INTEGER NOT NULL, floor TEXT NOT NULL, positions BLOB NOT NULL);
+    CREATE INDEX blocks_by_time ON blocks (start, tag);
+    CREATE TABLE hours (start INTEGER NOT NULL, tag INTEGER NOT NULL, floor TEXT NOT NULL, cells BLOB NOT NULL);
+    CREATE INDEX hours_by_time ON hours (start, tag);
+    CREATE TABLE open_hours (start INTEGER PRIMARY KEY);
+    CREATE TABLE events (
+        time INTEGER NOT NULL, kind TEXT NOT NULL, tag INTEGER, zone TEXT, seconds INTEGER, came_from TEXT,
+        alert TEXT, receiver TEXT, message TEXT
+    );
+    CREATE INDEX events_by_time ON events (time);
+    CREATE TABLE open_visits (
+        tag INTEGER NOT NULL, zone TEXT NOT NULL, entered INTEGER NOT NULL, time INTEGER NOT NULL
+    );
+    CREATE VIEW visits AS
+        SELECT tag, zone, time - seconds AS entered, time FROM events WHERE kind = 'leave'
+        UNION ALL SELECT tag, zone, entered, time FROM open_visits;
+    """,
+)
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    """Create the file, for its owner alone, or bring it up to this version's format."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    database = sqlite3.connect(path, timeout=30)
+    try:
+        version = _version(database, path)
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;")
+        for number, script in enumerate(_MIGRATIONS[version:], version + 1):
+            database.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view of the history, while the gateway goes on writing."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as database:
+            database.executescript("PRAGMA query_only = ON; BEGIN;")
+            _version(database, path)
+            yield database
+    except sqlite3.Error as error:
+        raise file_error(path, f"the history cannot be read: {error}.") from None
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > len(_MIGRATIONS):
+        raise file_error(path, "a newer Swarmloc wrote this history. Update Swarmloc.")
+    return version

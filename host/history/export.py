@@ -1,0 +1,52 @@
+"""Answers from the history as rows, and rows as CSV or JSON."""
+
+import json
+import sqlite3
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from host.errors import SwarmlocError
+from host.history.queries import Row, Span, tracks
+from host.identity import canonical_id
+from host.site import Site
+from host.spreadsheet import csv_cell
+from host.zones import ZoneMap
+
+_ROWS_AT_ONCE = 1000
+
+
+def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: int, most: float = np.inf) -> list[Row]:
+    """Rows of the positions file, oldest first. `zone` is by the zones as they are drawn today."""
+    zone_map, zones = ZoneMap(site), [*(zone.id for zone in site.zones), None]
+    floor_index = {floor.id: index for index, floor in enumerate(site.floors)}
+    spelling = {canonical_id(tag.id): tag.id for tag in site.tags}
+    rows: list[Row] = []
+    for key, floor, track in tracks(database, hour, every_s):
+        if len(rows) + len(track.time) > most:
+            raise SwarmlocError("That is too many positions for JSON. Ask for less time, a larger `every`, or CSV.")
+        zone = zone_map.zone_at(track.xy, np.full(len(track.time), floor_index.get(floor, -1)))
+        tag, columns = spelling.get(key, key), (track.time, track.xy.round(2), track.radius_m.round(1), zone)
+        rows += [
+            {"time": time, "tag": tag, "x": x, "y": y, "floor": floor, "radius": radius, "zone": zones[index]}
+            for time, (x, y), radius, index in zip(*(column.tolist() for column in columns), strict=True)
+        ]
+    return sorted(rows, key=lambda row: row["time"])
+
+
+def csv_lines(columns: Sequence[str], rows: Sequence[Row], *, header: bool = False) -> bytes:
+    lines = [",".join(columns)] if header else []
+    lines += [",".join([_cell(row[column]) for column in columns]) for row in rows]
+    return "".join([f"{line}\n" for line in lines]).encode()
+
+
+def json_table(rows: Sequence[Row], more: Mapping[str, object]) -> bytes:
+    """`more`, with the rows under "rows"."""
+    # In parts: one long call into the encoder would hold the interpreter's lock, and so delay a tick.
+    parts = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+    listed = ",".join(json.dumps(part, separators=(",", ":"))[1:-1] for part in parts)
+    return f"{json.dumps({**more, 'rows': []})[:-2]}{listed}]}}".encode()
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else csv_cell(value) if isinstance(value, str) else str(value)

@@ -1,0 +1,174 @@
+"""Questions to the history. Each covers start <= time < end, in Unix seconds."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from host.arrays import Ints
+from host.history.blocks import CELL, CELL_M, Track, cells_of, minute_of, unpack_blocks
+from host.history.database import HOUR_S
+from host.identity import canonical_id
+from host.site import Floor
+
+Row = dict[str, Any]
+
+_TAGS_READ_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of time, and perhaps one tag."""
+
+    start: int
+    end: int
+    tag: str | None = None
+
+    def cut(self, seconds: int) -> list["Span"]:
+        """Parts that end at whole multiples of `seconds`."""
+        starts = range(self.start - self.start % seconds, self.end, seconds)
+        return [replace(self, start=max(self.start, at), end=min(self.end, at + seconds)) for at in starts]
+
+
+def extent(database: sqlite3.Connection) -> Row:
+    """The first and last minute that hold positions; None for an empty history."""
+    query = "SELECT (SELECT min(start) FROM blocks), (SELECT max(start) + 60 FROM blocks)"
+    return dict(zip(("start", "end"), database.execute(query).fetchone(), strict=True))
+
+
+def tracks_of_hour(
+    database: sqlite3.Connection, start: int, end: int, code: int | None = None
+) -> Iterator[tuple[int, str, Track]]:
+    """Each tag's code, floor and track, for a stretch of at most an hour."""
+    (highest,) = database.execute("SELECT coalesce(max(code), 0) FROM tags").fetchone()
+    minutes = ",".join(map(str, range(minute_of(start), end, 60)))
+    query = (
+        f"SELECT tag, floor, start, positions FROM blocks WHERE start IN ({minutes}) AND tag BETWEEN ? AND ?"
+        " ORDER BY tag, floor, rowid"
+    )
+    for low in range(0, highest + 1, _TAGS_READ_AT_ONCE) if code is None else (code,):
+        rows = database.execute(query, (low, low + _TAGS_READ_AT_ONCE - 1 if code is None else code)).fetchall()
+        for (tag, floor), blocks in groupby(rows, lambda row: row[:2]):
+            yield tag, floor, unpack_blocks([row[2:] for row in blocks], start, end)
+
+
+def hours_held(database: sqlite3.Connection, span: Span) -> list[Span]:
+    """The span cut at whole hours, without those in which nothing was recorded."""
+    query = (
+        "SELECT start FROM hours WHERE start > :low AND start < :end"
+        " UNION SELECT start FROM open_hours WHERE start > :low AND start < :end ORDER BY 1"
+    )
+    hours = database.execute(query, {"low": span.start - HOUR_S, "end": span.end})
+    return [replace(span, start=max(span.start, hour), end=min(span.end, hour + HOUR_S)) for (hour,) in hours]
+
+
+def tracks(database: sqlite3.Connection, hour: Span, every_s: int = 1) -> Iterator[tuple[str, str, Track]]:
+    """Tag, floor and track of the present holders, with one position for each `every_s`, for one of `hours_held`."""
+    holders = {code: rest for code, *rest in database.execute("SELECT code, id, since FROM tags WHERE enrolled")}
+    wanted, hour = _narrowed(database, hour)
+    for code, floor, track in tracks_of_hour(database, hour.start, hour.end, wanted) if hour.start < hour.end else ():
+        if code in holders:
+            tag, since = holders[code]
+            kept = np.unique(track.time // every_s, return_index=True)[1]
+            if len(kept := kept[track.time[kept] >= since]):
+                yield tag, floor, Track(track.time[kept], track.xy[kept], track.radius_m[kept])
+
+
+def heat_map(database: sqlite3.Connection, span: Span, floor: Floor) -> Ints:
+    """Seconds spent in each cell of a floor, [x, y] from its bottom-left corner."""
+    code, span = _narrowed(database, span)
+    columns, rows = (int(np.ceil(side / CELL_M)) for side in floor.size)
+    unsummarised = {hour for (hour,) in database.execute("SELECT start FROM open_hours")}
+    seconds = np.zeros(columns * rows)
+    summaries = "SELECT cells FROM hours WHERE start = ?1 AND floor = ?2 AND (?3 IS NULL OR tag = ?3)"
+    for hour in hours_held(database, span):
+        if hour.end - hour.start == HOUR_S and hour.start not in unsummarised:
+            packed = [cells for (cells,) in database.execute(summaries, (hour.start, floor.id, code))]
+        else:
+            found = tracks_of_hour(database, hour.start, hour.end, code)
+            packed = [cells_of(track) for _, on, track in found if on == floor.id]
+        cells = np.frombuffer(b"".join(packed), CELL)
+        index = np.minimum(cells["x"], columns - 1).astype(np.intp) * rows + np.minimum(cells["y"], rows - 1)
+        counted = np.bincount(index, cells["seconds"])
+        seconds[: len(counted)] += counted
+    return seconds.astype(np.int64).reshape(columns, rows)
+
+
+def dwell(database: sqlite3.Connection, span: Span) -> list[Row]:
+    """For each zone: visits, distinct tags, and total, median and longest stay. Stays are cut at the span's ends."""
+    return [
+        {
+            "zone": zone,
+            "visits": len(visits),
+            "tags": len(np.unique(visits[:, 0])),
+            "total_s": int((stays := visits[:, 2] - visits[:, 1]).sum()),
+            "median_s": float(np.median(stays)),
+            "longest_s": int(stays.max()),
+        }
+        for zone, visits in _visits(database, span).items()
+    ]
+
+
+def occupancy(database: sqlite3.Connection, span: Span, every_s: int) -> list[Row]:
+    """For each zone and each step of `every_s`: the mean and the greatest number of tags in it."""
+    edges, found = np.append(np.arange(span.start, span.end, every_s), span.end), []
+    for zone, visits in _visits(database, span).items():
+        moments = np.unique(np.concatenate([edges, visits[:, 1], visits[:, 2]]))[:-1]
+        entered, left = (np.searchsorted(np.sort(visits[:, side]), moments, "right") for side in (1, 2))
+        present, firsts = entered - left, np.searchsorted(moments, edges[:-1])
+        means = np.add.reduceat(present * np.diff(moments, append=span.end), firsts) / np.diff(edges)
+        steps = zip(
+            edges.tolist(), means.round(3).tolist(), np.maximum.reduceat(present, firsts).tolist(), strict=False
+        )
+        found += [{"time": time, "zone": zone, "mean": mean, "most": most} for time, mean, most in steps]
+    return found
+
+
+def flows(database: sqlite3.Connection, span: Span) -> list[Row]:
+    """How often a tag entered one zone straight after another, busiest first."""
+    code, span = _narrowed(database, span)
+    query = (
+        "SELECT came_from, zone, count(*) FROM events WHERE time >= ?1 AND time < ?2 AND kind = 'enter'"
+        " AND came_from != zone AND (?3 IS NULL OR tag = ?3) GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"
+    )
+    rows = database.execute(query, (span.start, span.end, code))
+    return [{"from": source, "to": target, "count": count} for source, target, count in rows]
+
+
+def events(database: sqlite3.Connection, span: Span, limit: int, kind: str | None = None) -> list[Row]:
+    """The newest events, newest first. Those of tags are shown only for their present holders."""
+    code, span = _narrowed(database, span)
+    cursor = database.execute(
+        "SELECT time, kind, tags.id AS tag, zone, seconds, came_from, alert, receiver, message"
+        " FROM events LEFT JOIN tags ON code = events.tag WHERE time >= ?1 AND time < ?2"
+        " AND (?3 IS NULL OR code = ?3) AND (events.tag IS NULL OR enrolled AND time >= since)"
+        " AND (?4 IS NULL OR kind = ?4) ORDER BY time DESC, events.rowid DESC LIMIT ?5",
+        (span.start, span.end, code, kind, limit),
+    )
+    return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
+
+
+def _narrowed(database: sqlite3.Connection, span: Span) -> tuple[int | None, Span]:
+    """The code of the span's tag, and the part of the span in which its present holder had it."""
+    if span.tag is None:
+        return None, span
+    found = database.execute("SELECT code, since FROM tags WHERE id = ? AND enrolled", (canonical_id(span.tag),))
+    code, since = found.fetchone() or (-1, span.end)
+    return code, replace(span, start=min(max(span.start, since), span.end))
+
+
+def _visits(database: sqlite3.Connection, span: Span) -> dict[str, Ints]:
+    """For each zone, [visit, (tag, entered, left)], cut at the span's ends."""
+    code, span = _narrowed(database, span)
+    query = (
+        "SELECT zone, tag, max(entered, ?1), min(time, ?2) FROM visits"
+        " WHERE time > ?1 AND entered < ?2 AND ?1 < ?2 AND (?3 IS NULL OR tag = ?3)"
+    )
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    for zone, *visit in database.execute(query, (span.start, span.end, code)):
+        found[zone] += visit
+    return {zone: np.array(found[zone], np.int64).reshape(-1, 3) for zone in sorted(found)}

@@ -1,0 +1,141 @@
+"""MQTT: retained state that is made true again after any restart, and each second's tick."""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
+
+from host.gateway.alerts import Alerts
+from host.gateway.pipeline import Pipeline
+from host.gateway.tick import Tick, json_line
+from host.outputs.home_assistant import discovery, topic_level
+from host.site import Site
+from host.transports.addresses import Broker
+from host.transports.mqtt import broker_client
+
+POSITION_EVERY_S = 10  # Home Assistant stores every change of an attribute
+_MOST_MESSAGES_A_TICK = 2000
+_MOST_EVENTS_WAITING = 1000
+
+
+class MqttOutput:
+    """Nothing new is queued until the last has left, so a broker that stops reading costs no memory."""
+
+    def __init__(self, broker: Broker, discovery_prefix: str, pipeline: Pipeline, alerts: Alerts) -> None:
+        self.dropped = 0
+        self.trouble: str | None = "The MQTT broker has not answered yet."
+        self._base, self._prefix, self._node = broker.topic, discovery_prefix, topic_level(broker.topic)
+        self._pipeline, self._alerts, self._loop = pipeline, alerts, asyncio.get_running_loop()
+        self._site: Site | None = None
+        self._zone_names: dict[str, str] = {}
+        self._retained: dict[str, bytes] = {}  # what the broker should hold
+        self._unsent: dict[str, None] = {}  # topics where it may hold something else
+        self._events: deque[tuple[str | None, bytes]] = deque(maxlen=_MOST_EVENTS_WAITING)
+        self._last: MQTTMessageInfo | None = None
+        self._client = client = broker_client(broker)
+        client.will_set(f"{self._base}/status", "offline", qos=1, retain=True)
+        client.on_connect, client.on_message = self._on_connect, self._on_message
+        client.on_connect_fail = client.on_disconnect = self._on_lost
+        client.loop_start()
+
+    def publish(self, tick: Tick) -> None:
+        self._note(tick)
+        if not self._client.is_connected() or (self._last and not self._last.rc and not self._last.is_published()):
+            self.dropped += 1
+            return
+        self._last = self._client.publish(f"{self._base}/ticks", tick.line)
+        for topic in list(islice(self._unsent, _MOST_MESSAGES_A_TICK)):
+            del self._unsent[topic]
+            self._last = self._client.publish(topic, self._retained.get(topic, b""), retain=True)
+        while self._events:
+            self._last = self._client.publish(f"{self._base}/events", self._events.popleft()[1])
+
+    def forget(self, tag: str) -> None:
+        self._events = deque((event for event in self._events if event[0] != tag), _MOST_EVENTS_WAITING)
+        self._note_tags([tag])
+        self._note_totals()
+
+    async def close(self) -> None:
+        self._client.on_message = self._client.on_connect = None
+        goodbye = self._client.publish(f"{self._base}/status", "offline", retain=True)
+        self._client.disconnect()
+        if goodbye.rc == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            with suppress(RuntimeError):  # the connection broke first, and the broker sends the last will
+                await asyncio.to_thread(goodbye.wait_for_publish, 1)
+
+    def _note(self, tick: Tick) -> None:
+        if tick.site is not self._site:
+            self._note_site(tick.site)
+        # Each tag has its own turn, so that a large site's messages are spread evenly.
+        turn = tick.positions.tags[tick.positions.time % POSITION_EVERY_S :: POSITION_EVERY_S]
+        changed = (event.tag for event in tick.events if event.tag and event.tag in self._pipeline.tags)
+        self._note_tags({*turn, *changed})
+        if tick.events:
+            self._note_totals()
+        self.dropped += max(len(self._events) + len(tick.events) - _MOST_EVENTS_WAITING, 0)
+        self._events += [(event.tag, json_line(event.as_json())) for event in tick.events]
+
+    def _note_site(self, site: Site) -> None:
+        self._site, before = site, self._retained
+        self._retained = dict(discovery(site, self._base, self._node, self._prefix)) if self._prefix else {}
+        self._zone_names = {zone.id: zone.name or zone.id for zone in site.zones}
+        unsent, self._unsent = self._unsent, {}
+        self._note_tags(self._pipeline.tags)
+        self._note_totals()
+        self._set(f"{self._base}/status", b"online")
+        changed = (topic for topic in self._retained | before if self._retained.get(topic) != before.get(topic))
+        self._unsent = unsent | dict.fromkeys(changed)
+
+    def _note_tags(self, tags: Iterable[str]) -> None:
+        for tag in tags:
+            position = self._pipeline.presence.position(tag) or {}
+            zone = (self._pipeline.zones_of.get(tag) or (None,))[-1]
+            place = self._zone_names.get(zone, zone) if zone else "no zone" if position else "away"
+            state = {"tag": tag, "name": self._pipeline.tags[tag].name, "present": bool(position), "place": place}
+            self._set(f"{self._base}/tags/{topic_level(tag)}", json_line(position | state | {"zone": zone}))
+
+    def _note_totals(self) -> None:
+        counts = Counter(zone for zones in self._pipeline.zones_of.values() for zone in zones)
+        for zone in self._pipeline.site.zones:
+            self._set(f"{self._base}/zones/{topic_level(zone.id)}", b"%d" % counts[zone.id])
+        self._set(f"{self._base}/alerts", json_line({"alerts": [alert.as_json() for alert in self._alerts.active()]}))
+
+    def _set(self, topic: str, payload: bytes) -> None:
+        if self._retained.get(topic) != payload:
+            self._retained[topic], self._unsent[topic] = payload, None
+
+    def _send_all_again(self) -> None:
+        self._unsent |= dict.fromkeys(self._retained)
+        self._last = None
+
+    def _check(self, topic: str) -> None:
+        """The broker holds this topic from before: it is cleared if its tag or zone was deleted meanwhile."""
+        if topic not in self._retained:
+            self._unsent[topic] = None
+
+    def _on_connect(self, client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        if reason.is_failure:
+            self.trouble = f"The MQTT broker refused: {reason}. Check the user and the password."
+            return
+        self.trouble = None
+        topics = [f"{self._base}/tags/+", f"{self._base}/zones/+"]
+        topics += [f"{self._prefix}/+/{self._node}/+/config", f"{self._prefix}/status"] if self._prefix else []
+        client.subscribe([(topic, 0) for topic in topics])
+        self._loop.call_soon_threadsafe(self._send_all_again)
+
+    def _on_message(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
+        if message.topic == f"{self._prefix}/status":
+            if message.payload == b"online":
+                self._loop.call_soon_threadsafe(self._send_all_again)
+        elif message.retain:
+            self._loop.call_soon_threadsafe(self._check, message.topic)
+
+    def _on_lost(self, *_: Any) -> None:
+        if "refused" not in (self.trouble or ""):
+            self.trouble = "The MQTT broker cannot be reached. Check its address and, with TLS, its certificate."

@@ -1,0 +1,68 @@
+"""Hands lines to whoever is listening over HTTP."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from host.errors import SwarmlocError
+
+MOST_LISTENERS = 64
+_MOST_BYTES_WAITING = 4_000_000
+_MOST_LINES_WAITING = 2000
+
+
+class TooManyListeners(SwarmlocError):
+    pass
+
+
+class Listener:
+    """One that falls too far behind is ended, not skipped ahead: it must know that it missed events."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        self._lines: list[bytes] = []
+        self._bytes = 0
+        self._ready = asyncio.Event()
+
+    def put(self, line: bytes) -> None:
+        if self._bytes > _MOST_BYTES_WAITING or len(self._lines) >= _MOST_LINES_WAITING:
+            self.end()
+        elif not self.ended:
+            self._lines.append(line)
+            self._bytes += len(line)
+            self._ready.set()
+
+    def end(self) -> None:
+        self.ended, self._lines = True, []
+        self._ready.set()
+
+    async def take(self) -> list[bytes]:
+        """The lines since the last call, once there are any; none if it has ended."""
+        if not self.ended:
+            await self._ready.wait()
+        lines, self._lines, self._bytes = self._lines, [], 0
+        self._ready.clear()
+        return lines
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.listeners: set[Listener] = set()
+
+    def send(self, line: bytes) -> None:
+        for listener in self.listeners:
+            listener.put(line)
+
+    @contextmanager
+    def listening(self) -> Iterator[Listener]:
+        if len(self.listeners) >= MOST_LISTENERS:
+            raise TooManyListeners(f"{MOST_LISTENERS} streams are open already. Close one, or use MQTT.")
+        self.listeners.add(listener := Listener())
+        try:
+            yield listener
+        finally:
+            self.listeners.remove(listener)
+
+    def end(self) -> None:
+        for listener in self.listeners:
+            listener.end()

@@ -1,0 +1,168 @@
+"""A real gateway on loopback, with a clock that the test moves and boards that send what a formula says."""
+
+import asyncio
+import json
+import socket
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+import numpy as np
+import pytest
+
+from host.gateway.clock import Clock
+from host.gateway.serving import Served, serving
+from host.secrets import board_keys, enrol_board
+from host.wire.messages import Health
+from host.wire.records import identities, make_records
+from host.wire.sender import Sender
+
+START = 1_800_000_000  # a whole hour in January 2027
+NURSE, VISITOR = "aa0000000001", "aa0000000002"
+RECEIVERS = {"sw": (1, 1), "s": (10, 1), "se": (19, 1), "nw": (1, 9), "n": (10, 9), "ne": (19, 9)}
+IN_LOBBY, IN_PHARMACY = (3.0, 5.0), (17.0, 5.0)
+
+SITE = f"""name = "Clinic"
+
+[[floors]]
+id = "main"
+size = [20, 10]
+
+[[tags]]
+id = "{NURSE}"
+name = "Nurse 1"
+groups = ["staff"]
+
+[[tags]]
+id = "{VISITOR}"
+name = "Visitor 1"
+
+[[zones]]
+id = "lobby"
+polygon = [[0, 0], [10, 0], [10, 10], [0, 10]]
+
+[[zones]]
+id = "pharmacy"
+name = "Pharmacy"
+polygon = [[10, 0], [20, 0], [20, 10], [10, 10]]
+restricted = true
+allowed = ["staff"]
+""" + "".join(f'\n[[receivers]]\nid = "{name}"\nposition = [{x}, {y}, 1.1]\n' for name, (x, y) in RECEIVERS.items())
+
+
+def make_site(site_dir: Path, settings: str = "") -> Path:
+    site_dir.mkdir(exist_ok=True)
+    (site_dir / "site.toml").write_text(f"{SITE}\n[gateway]\n{settings}\n")
+    for name in RECEIVERS:
+        enrol_board(site_dir, name)
+    return site_dir
+
+
+def records_at(receiver_xy, places: Mapping[str, tuple[float, float]]):
+    distance_m = np.linalg.norm(np.reshape(list(places.values()), (-1, 2)) - receiver_xy[:2], axis=1)
+    return make_records(identities(list(places)), -59 - 22 * np.log10(np.maximum(distance_m, 0.5)))
+
+
+async def until(condition: Callable[[], object], timeout_s: float = 60):
+    async with asyncio.timeout(timeout_s):
+        while not (result := condition()):
+            await asyncio.sleep(0.002)
+    return result
+
+
+class Time:
+    """A machine's two clocks."""
+
+    def __init__(self, wall: float = START) -> None:
+        self.steady, self.offset, self.synchronised = 1000.0, wall - 1000.0, True
+
+    def clock(self) -> Clock:
+        return Clock(lambda: self.steady + self.offset, lambda: self.steady, lambda: self.synchronised)
+
+
+class Rig:
+    def __init__(self, served: Served, time: Time, http: aiohttp.ClientSession, udp: socket.socket, boot: int) -> None:
+        self.served, self.gateway, self.time, self.http, self._udp = served, served.gateway, time, http, udp
+        self.boards = {key.receiver: Sender(key, boot) for key in board_keys(self.gateway.site_dir).values()}
+        self.booted_at = dict.fromkeys(self.boards, time.steady - 5)
+        self.ticks: list[dict] = []
+        self.gateway.outputs.running["test"] = self
+        self.dropped, self.trouble = 0, None
+
+    def publish(self, tick) -> None:
+        self.ticks.append(json.loads(tick.line))
+
+    def forget(self, tag: str) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+    def events(self, *kinds: str) -> list[dict]:
+        return [event for tick in self.ticks for event in tick["events"] if event["kind"] in kinds]
+
+    def alerts(self) -> dict[str, str]:
+        return {alert.alert: alert.message for alert in self.gateway.alerts.active()}
+
+    def reports(self, places, silent=()) -> list[bytes]:
+        """Each board's report of the second that ends now."""
+        where = {receiver.id: receiver.position for receiver in self.gateway.site.placed_receivers}
+        return [
+            message
+            for name, board in self.boards.items()
+            if name in where and name not in silent
+            for message in board.report(self.time.steady - self.booted_at[name], records_at(where[name], places))
+        ]
+
+    def heartbeat(self, name: str, **health) -> bytes:
+        return self.boards[name].heartbeat(self.time.steady - self.booted_at[name], Health(**health))
+
+    async def send(self, messages: list[bytes]) -> None:
+        inbox = self.gateway.inbox
+        for start in range(0, len(messages), 50):
+            expected = inbox.accepted.total() + inbox.refused.total() + len(messages[start : start + 50])
+            for message in messages[start : start + 50]:
+                self._udp.sendto(message, ("127.0.0.1", self.served.udp_port))
+            await until(lambda expected=expected: inbox.accepted.total() + inbox.refused.total() >= expected)
+
+    def wait(self, seconds: int = 1) -> None:
+        for _ in range(seconds):
+            self.time.steady += 1
+            self.gateway.tick_if_due()
+
+    async def play(self, seconds: int, places, silent=()) -> None:
+        """The last second's positions are published by the next second of `play` or `wait`."""
+        for _ in range(seconds):
+            self.wait()
+            await self.send(self.reports(places, silent))
+
+    async def edit(self, old: str, new: str) -> None:
+        path = self.gateway.site_dir / "site.toml"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        await self.gateway.reload()
+
+    async def get(self, path: str, **query):
+        async with self.http.get(path, params=query) as response:
+            assert response.status == 200, await response.text()
+            return await (response.json() if response.content_type == "application/json" else response.text())
+
+    async def rows(self, question: str, **query) -> list[dict]:
+        return (await self.get(f"/api/history/{question}", **query))["rows"]
+
+
+@asynccontextmanager
+async def rig_of(site_dir: Path, time: Time | None = None, boot: int = 1) -> AsyncIterator[Rig]:
+    time = time or Time()
+    async with serving(site_dir, host="127.0.0.1", http_port=0, udp_port=0, clock=time.clock()) as served:
+        owner = {"Authorization": f"Bearer {served.gateway.credentials.owner}"}
+        async with aiohttp.ClientSession(served.url, headers=owner) as http:
+            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+                yield Rig(served, time, http, udp, boot)
+
+
+@pytest.fixture
+async def rig(tmp_path: Path) -> AsyncIterator[Rig]:
+    async with rig_of(make_site(tmp_path / "site")) as running:
+        yield running
