@@ -26,7 +26,7 @@ def read_readings(
     """
     from host.tables.reader import joined, table_chunks
 
-    return joined(list(table_chunks(path, truth, options, site)))
+    return joined(table_chunks(path, truth, options, site))
 
 
 def read_chunks(

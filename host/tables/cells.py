@@ -16,7 +16,7 @@ from host.tables.layout import Layout
 from host.tables.meanings import Column
 from host.tables.source import Block
 
-_TEXT_MEANINGS = ("receiver", "tag", "floor", "cell", "date")
+_TEXT_MEANINGS = ("receiver", "tag", "floor", "cell")
 _DECIMAL_COMMA = re.compile(rb",\d(?<=\d,\d)")
 _TAIL_BYTES = 50_000
 _ROWS_THAT_SET_A_PATTERN = 20
@@ -35,8 +35,13 @@ class Cells:
 
     def texts(self, column: Column) -> tuple[Ints, list[str]]:
         """Each row's index into the distinct texts, which come in order of appearance; a blank is -1."""
-        codes, values = pd.factorize(self.table[column.index].to_numpy())
-        return codes, list(map(str, values.tolist()))
+        values = self.table[column.index].to_numpy()
+        # The parser makes equal cells one object, and addresses are grouped several times faster than texts.
+        group, addresses = pd.factorize(np.frombuffer(values.tobytes(), f"i{values.itemsize}"))
+        example_row = np.empty(len(addresses), np.intp)
+        example_row[group] = np.arange(len(group))
+        codes, distinct = pd.factorize(values[example_row])
+        return codes[group], list(map(str, distinct.tolist()))
 
     def refuse(self, rows: Bools, column: Column, cause: str) -> None:
         """Raise at the first of `rows`, if any. The message starts with the column and its value."""
@@ -77,11 +82,14 @@ def _count_plain_rows(text: bytes, layout: Layout) -> int:
     """The number of lines if each is one row of the header's width, else 0. pandas pads and trims rows unasked."""
     header = layout.header
     separator = header.separator.encode()
-    marks = text.translate(None, bytes(set(range(256)) - set(separator + b'"\n'))).replace(b'""', b"")
+    marks = text.translate(None, bytes(set(range(256)) - set(separator + b'"\n')))
+    if b'"' in marks:
+        marks = marks.replace(b'""', b"")  # quotes that hide no separator or line break
     row = separator * (len(header.columns) - 1) + b"\n"
     rows = len(marks) // len(row)
     repeats_header = separator.join(column.name.encode() for column in header.columns) in text
-    return rows if marks == row * rows and not repeats_header else 0
+    # With one column, an empty line has the marks of a row.
+    return rows if marks == row * rows and len(row) > 1 and not repeats_header else 0
 
 
 def _tidy(block: Block, layout: Layout) -> tuple[bytes, Ints, Block | None]:
@@ -141,6 +149,7 @@ def _parse(text: bytes, line: Ints, layout: Layout, stated_decimal: str | None) 
         header=None,
         names=range(len(header.columns)),
         usecols=[column.index for column in layout.used],
+        # Not "category": some versions of pandas would read the id 007 as the number 7.
         dtype={column.index: object for column in layout.used if column.meaning in _TEXT_MEANINGS},
         keep_default_na=False,
         na_values=[""],
@@ -148,9 +157,8 @@ def _parse(text: bytes, line: Ints, layout: Layout, stated_decimal: str | None) 
         skip_blank_lines=False,
         low_memory=False,
     )
-    empty = np.arange(len(table))
-    for column in layout.used:
-        empty = empty[pd.isna(table[column.index].to_numpy()[empty])]
-    if len(empty):
-        table, line = table.drop(index=empty.tolist()), np.delete(line, empty)
+    numbers_first = sorted((table[column.index] for column in layout.used), key=lambda cells: cells.dtype == object)
+    if all(cells.hasnans for cells in numbers_first):  # text is slow to search
+        filled = table.notna().any(axis=1).to_numpy()
+        table, line = table[filled], line[filled]
     return Cells(header.path, line, table, decimal, stated_decimal is not None)

@@ -30,13 +30,19 @@ class Identities:
 
     def codes(self, cells: Cells, column: Column, *, may_be_blank: bool = False) -> Ints:
         rows, spellings = cells.texts(column)
-        if max(map(len, spellings), default=0) > MAX_ID_LENGTH:
-            too_long = np.array([*(len(spelling) > MAX_ID_LENGTH for spelling in spellings), False])
-            cells.refuse(too_long[rows], column, f"goes on for more than {MAX_ID_LENGTH} characters.")
-        codes = np.array([*map(self.code, spellings), -1])[rows]
+        if not self._code_of_spelling.keys() >= set(spellings):
+            self._learn(cells, column, rows, spellings)
+        codes = np.array([*map(self._code_of_spelling.get, spellings), -1], np.int32)[rows]
         if not may_be_blank:
             cells.refuse(codes < 0, column, "is blank.")
         return codes
+
+    def _learn(self, cells: Cells, column: Column, rows: Ints, spellings: list[str]) -> None:
+        if max(map(len, spellings)) > MAX_ID_LENGTH:
+            too_long = np.array([*(len(spelling) > MAX_ID_LENGTH for spelling in spellings), False])
+            cells.refuse(too_long[rows], column, f"goes on for more than {MAX_ID_LENGTH} characters.")
+        for spelling in spellings:
+            self.code(spelling)
 
     def names(self, codes: Ints) -> Names:
         return Names(self._texts.copy(), codes)

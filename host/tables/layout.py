@@ -10,6 +10,11 @@ from host.tables.header import Header
 from host.tables.meanings import Column, by_name_alone, words_of
 from host.tables.options import TableOptions
 
+NO_RSSI = (
+    "no column is called rssi, and none holds a receiver's RSSI. Name it with --column HEADER=rssi; "
+    "if the values have no minus sign, give --unsigned-rssi."
+)
+
 _TRUTH = ("x", "y", "floor", "cell")
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
 _ROUNDED_TIME = re.compile(r"\d([.,]\d{1,5})?E\+(09|1\d)")
@@ -55,6 +60,8 @@ def lay_out(header: Header, truth: bool, options: TableOptions, site: Site | Non
                 ways = f'--column "{column.name}={meaning}" or --column "{column.name}=ignore"'
                 raise header.error(f'is column "{column.name}" the {meaning}? Say so with {ways}.')
     heard = [] if is_long else [column for column in columns if column.meaning in ("heard", "unknown")]
+    if not is_long and not heard:
+        raise header.error(NO_RSSI)
     return Layout(header, named, heard)
 
 

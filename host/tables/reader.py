@@ -1,6 +1,7 @@
 """From a file to readings: blocks of lines, a header, cells, then each kind of column."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -43,16 +44,22 @@ def table_chunks(path: Path, truth: bool, options: TableOptions, site: Site | No
     yield held
 
 
-def joined(chunks: list[Readings]) -> Readings:
-    """Chunks of one file as one. The last one's texts include all the others'."""
-    last = chunks[-1]
+def joined(chunks: Iterable[Readings]) -> Readings:
+    """One or more chunks of a file as one. The last one's texts include all the others'."""
+    # Buffers that grow in place need half the memory of keeping every chunk to concatenate them.
+    buffers: defaultdict[str, bytearray] = defaultdict(bytearray)
+    dropped = 0
+    for last in chunks:
+        dropped += last.dropped
+        for name, column in last.per_row().items():
+            buffers[name].extend(np.ascontiguousarray(column.codes if isinstance(column, Names) else column).data)
     columns: dict[str, Any] = {}
     for name, column in last.per_row().items():
-        parts = [getattr(chunk, name) for chunk in chunks]
-        is_text = isinstance(column, Names)
-        whole = np.concatenate([part.codes for part in parts] if is_text else parts)
-        columns[name] = replace(column, codes=whole) if is_text else whole
-    return replace(last, dropped=sum(chunk.dropped for chunk in chunks), **columns)
+        if isinstance(column, Names):
+            columns[name] = Names(column.texts, np.frombuffer(buffers[name], column.codes.dtype))
+        else:
+            columns[name] = np.frombuffer(buffers[name], column.dtype).reshape(-1, *column.shape[1:])
+    return replace(last, dropped=dropped, **columns)
 
 
 @contextmanager

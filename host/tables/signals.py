@@ -8,7 +8,7 @@ from host.identity import canonical_id
 from host.readings import WEAKEST_DBM, is_possible
 from host.site import SITE_FILE, Site
 from host.tables.cells import Cells
-from host.tables.layout import Layout
+from host.tables.layout import NO_RSSI, Layout
 from host.tables.meanings import Column
 from host.tables.numerals import numbers, sort_numbers
 from host.tables.options import TableOptions
@@ -62,10 +62,7 @@ class Signals:
             if column.index not in taken and self._holds_rssi(cells, column):
                 self.receiver_columns.append(column)
         if not self.receiver_columns:
-            raise header.error(
-                "no column is called rssi, and none holds a receiver's RSSI. Name it with --column HEADER=rssi; "
-                "if the values have no minus sign, give --unsigned-rssi."
-            )
+            raise header.error(NO_RSSI)
         known = [receiver.id for receiver in self._site.receivers] if self._site else []
         keys, seen = set(map(canonical_id, known)), set()
         for column in self.receiver_columns:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from host.errors import SwarmlocError, file_error
 from host.tables.options import TableOptions
 
-BLOCK_SIZE = 2_000_000  # characters read at a time
+BLOCK_SIZE = 4_000_000  # characters read at a time
 MAX_LINE_BYTES = 100_000
 MAX_COLUMNS = 2000
 
@@ -41,7 +43,7 @@ def read_blocks(path: Path, options: TableOptions) -> Generator[Block, None, Non
         for piece in pieces:
             text = _checked(piece, path, line)
             yield Block(line, text, from_sheet)
-            line += text.count(b"\n")
+            line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # faster than bytes.count
 
 
 def _decoded(file: BinaryIO, path: Path, encoding: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from zoneinfo import available_timezones
 
 import numpy as np
+import pandas as pd
 
 from host.arrays import Floats, Ints
 from host.errors import SwarmlocError
@@ -73,7 +74,7 @@ class TimeColumn:
         if self._date_column:
             day_codes, days = cells.texts(self._date_column)
             cells.refuse(day_codes < 0, self._date_column, "is not a date.")
-            pairs, codes = np.unique(codes * len(days) + day_codes, return_inverse=True)
+            codes, pairs = pd.factorize(codes * len(days) + day_codes)
             days = [day.strip().removesuffix(" 00:00:00") for day in days]  # a sheet's dates all have a time
             texts = [f"{days[pair % len(days)]} {texts[pair // len(days)]}" for pair in pairs.tolist()]
         dates = parse_dates(texts)

@@ -20,11 +20,13 @@ ROW = "1700000000.5,hall,t,-60,3,1.25,12.75\n"
         (HEADER + ROW.replace("-60", "-200"), "in.csv: no row has an RSSI"),
         (HEADER.replace(",y", ",z") + ROW, "in.csv, line 1: there is a column for only one of x and y"),
         (HEADER + ROW.replace("1700000000.5", "1.7E+09"), "in.csv, line 1: a spreadsheet has rounded the times"),
+        ("time,a", "in.csv, line 1: there are no rows below the header."),
+        ("time,x,y\n1,2,3\n", "in.csv, line 1: no column is called rssi"),
         ("a," * 2000 + "b\n", "in.csv, line 1: there are more than 2000 columns."),
         ("a" * 5_000_000, "in.csv, line 1: the line is longer than 100 kB."),
         (b"\xd0\xcf\x11\xe0rest", "in.csv: this is an old or password-protected workbook"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_file_that_is_no_table_is_refused(refusal, content, message):
     assert refusal(content, truth=True).startswith(message)

@@ -57,7 +57,7 @@ def test_spellings_of_one_identity_take_the_first(read):
 
 
 @pytest.mark.parametrize(
-    "tag", ["=1+1", "-5", "@a,b", "'t Hart", 'say "hi"', "a;b", "two\nlines", "1e5", "True", "患者"]
+    "tag", ["=1+1", "-5", "@a,b", "'t Hart", 'say "hi"', "a;b", "two\nlines", "1e5", "007", "True", "患者"]
 )
 def test_an_id_that_the_product_wrote_reads_back(read, tag):
     assert read(f"{HEADER}1,r,{csv_cell(tag)},-60\n").tag.texts == [tag]

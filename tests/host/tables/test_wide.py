@@ -22,6 +22,11 @@ def test_not_heard_is_no_fault(read, site, silence):
     assert found.dropped == 1
 
 
+def test_a_table_may_have_one_column(read, refusal):
+    assert read("hall\n-60\n\n-61\n", site=SITE).line.tolist() == [2, 4]
+    assert "no rows below the header" in refusal("hall\n\n", site=SITE)
+
+
 def test_receivers_are_known_by_any_spelling_or_by_name(rows):
     found = rows("Main hall (dBm),Tag,B8:27:EB:91:7E:19,rssi_007,time\n-60,a,-61,-62,5\n", site=SITE)
     assert found == [(5, "hall", "a", -60), (5, "B8:27:EB:91:7E:19", "a", -61), (5, "007", "a", -62)]
