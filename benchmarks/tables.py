@@ -20,7 +20,8 @@ ROWS = 10_000_000
 TAGS = 500
 SITE_DIR = ROOT / "tests" / "fixtures" / "format1"
 _START_S = 1_800_000_000
-_ROUNDS = 2
+_ROUNDS = 3
+_RECEIVERS = [f"b827eb9170{number:02x}" for number in range(12)]
 
 
 def write_recording(path: Path, rows: int, receivers: list[str]) -> None:
@@ -43,15 +44,36 @@ def cpu_seconds(load: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def pandas_and_own_seconds(path: Path) -> list[float]:
+    loads = (partial(pd.read_csv, path), partial(read_readings, path))
+    return np.min([[cpu_seconds(load) for load in loads] for _ in range(_ROUNDS)], axis=0).tolist()
+
+
 def read() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "readings.csv"
-        write_recording(path, ROWS, [f"b827eb9170{number:02x}" for number in range(12)])
-        loads = (partial(pd.read_csv, path), partial(read_readings, path))
-        pandas_s, own_s = np.min([[cpu_seconds(load) for load in loads] for _ in range(_ROUNDS)], axis=0).tolist()
+        write_recording(path, ROWS, _RECEIVERS)
+        pandas_s, own_s = pandas_and_own_seconds(path)
     yield Figure("pandas.read_csv, ten million rows", pandas_s, "CPU s")
     yield Figure("read_readings, ten million rows", own_s, "CPU s")
     yield Figure("read_readings over pandas.read_csv", own_s / pandas_s, "x", at_most=2)
+
+
+def forms() -> Iterator[Figure]:
+    """Tables that need converting, which pandas only loads: a million readings each."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "readings.csv"
+        write_recording(path, ROWS // 10, _RECEIVERS)
+        long = pd.read_csv(path, dtype={"tag": str})
+        wide = long.assign(time=np.ceil(long["time"])).pivot(index=["time", "tag"], columns="receiver", values="rssi")
+        for name, table, line_end in (
+            ("dates as text", long.assign(time=pd.to_datetime(long["time"], unit="s").dt.round("ms")), "\n"),
+            ("wide", wide.astype("Int64").reset_index(), "\n"),
+            ("an empty line after each row", long, "\n\n"),
+        ):
+            table.to_csv(path, index=False, lineterminator=line_end)
+            pandas_s, own_s = pandas_and_own_seconds(path)
+            yield Figure(f"{name}: read_readings over pandas.read_csv", own_s / pandas_s, "x")
 
 
 def locate_peak_mb(rows: int) -> float:
@@ -87,4 +109,4 @@ def replay() -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    run_command(lambda: run_benchmark("tables", {"read": read, "replay": replay}))
+    run_command(lambda: run_benchmark("tables", {"read": read, "forms": forms, "replay": replay}))
