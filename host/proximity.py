@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from host.errors import SwarmlocError
 from host.path_loss import PathLoss
 from host.readings import is_possible
 
@@ -19,6 +20,16 @@ _PLAUSIBLE_POWER_DBM = range(-100, -29)
 
 def is_plausible(power_dbm: int) -> bool:
     return power_dbm in _PLAUSIBLE_POWER_DBM
+
+
+def parse_exponent(text: str) -> float:
+    """A number, or the name of one of the paper's presets."""
+    try:
+        if 1 <= (exponent := EXPONENTS.get(text) or float(text)) <= 8:
+            return exponent
+    except ValueError:
+        pass
+    raise SwarmlocError(f"An exponent is a number from 1 to 8, or one of {', '.join(EXPONENTS)}.")
 
 
 def distance_m(rssi_dbm: float, power_dbm: int, exponent: float = PathLoss.exponent) -> float | None:

@@ -28,6 +28,8 @@ class Network(BaseModel):
     broker: str = ""  # mqtt://[USER@]HOST[:PORT][/TOPIC]
     broker_password: str = Field("", repr=False)
     serial: bool = True  # heartbeats go there regardless
+    scan_percent: Annotated[int, Field(ge=10, le=100)] = 60  # of the time, on WiFi
+    uuids: tuple[str, ...] = ()  # the site's own, besides those of its enrolled tags
 
 
 class Board(BaseModel):

@@ -49,7 +49,6 @@ class ReadingsFile:
     def cut(self, size: int) -> None:
         """Take back all that was appended since the file had this `size`."""
         self._file.truncate(size)
-        self.sync()
 
     def close(self) -> None:
         with self._opened:

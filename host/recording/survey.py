@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from host.wire.records import TagIndex
 STAND_S = 20.0
 MAX_LEG_S = 120.0  # nobody keeps a steady pace for longer, and a forgotten walk must not fill the memory
 LATE_S = 1.5  # by then every report that is stamped within a step has come
+NO_FLOOR = "The site has no floor yet. Add one before surveying."
 _OFF_FLOOR_M = 0.5
 
 
@@ -37,20 +38,22 @@ class Step:
     offset: int  # the file's size before this step
     heard: Counter[str] = field(default_factory=Counter)  # adverts, by receiver
 
-    def label(self, row: Row, target: Place) -> Row:
+    def label(self, row: Row) -> Row:
+        if (target := self.target) is None or not self.start < row.time <= self.end:
+            return row
         share, origin = (row.time - self.start) / (self.end - self.start), self.origin
         xy = (origin.x + share * (target.x - origin.x), origin.y + share * (target.y - origin.y))
         return row._replace(xy=xy, floor=origin.floor or "")
 
 
 class Survey:
-    """Give it every report. A standing point is written as it comes; a leg, when its end is known."""
+    """Give it every report. Rows are written as they come; a leg's are labelled once its end is known."""
 
     def __init__(self, path: Path, site: Site, tags: Sequence[str]) -> None:
         self.site = site  # may be replaced when the site is edited
         self.steps: list[Step] = []  # of this sitting, oldest first
         self._tags = TagIndex(tags)
-        self._unplaced: list[Row] = []  # of the leg being walked
+        self._rows: list[Row] | None = None  # of the last step, to be written again; None once that is final
         self.file = ReadingsFile(path, SURVEY_COLUMNS, ("x", "y", "floor") if len(site.floors) > 1 else ("x", "y"))
 
     @property
@@ -65,45 +68,39 @@ class Survey:
         return [item.id for item in self.site.receivers if not item.retired and item.id not in step.heard]
 
     def stand(self, place: Place, now: float, seconds: float = STAND_S) -> Step:
-        place = self._checked(place)
+        place = self.checked(place)
         if not 1 <= seconds <= 3600:
             raise SwarmlocError("Stand for between 1 and 3600 seconds.")
-        self.stop(now)
-        self.steps.append(Step(place, now, place, now + seconds, self.file.size))
-        return self.steps[-1]
+        return self._begin(place, now, place, now + seconds)
 
     def waypoint(self, place: Place, now: float) -> None:
         """Say that the tag is here now: this starts a walk, or ends a straight leg and starts the next."""
-        place = self._checked(place)
+        place = self.checked(place)
         leg = self.steps[-1] if self.walking else None
         if leg and now > leg.end:
-            self.stop(now)
+            self._drop_last()
             raise SwarmlocError(f"That leg took over {MAX_LEG_S:.0f} s, so it was left out. Start the walk again.")
         if leg and leg.origin.floor != place.floor:
             raise SwarmlocError("A leg cannot change floors. Stop the walk, and start another on the new floor.")
         if leg and now > leg.start:
             leg.target, leg.end = place, now
-            self.file.append(leg.label(row, place) for row in self._unplaced if row.time <= now)
-            self.file.sync()
-        self.stop(now)
-        self.steps.append(Step(place, now, None, now + MAX_LEG_S, self.file.size))
+            self._write_again(leg)
+        self._begin(place, now, None, now + MAX_LEG_S)
 
     def stop(self, now: float) -> None:
         """End a standing point early, or a walk at its last waypoint."""
-        self._unplaced.clear()
         if self.walking:
-            self.steps.pop()
+            self._drop_last()
         elif self.steps:
             self.steps[-1].end = min(self.steps[-1].end, now)
 
     def undo(self) -> Step:
         """Take the last point or leg out of the file. This ends a walk."""
         if self.walking:
-            self.stop(self.steps[-1].start)
+            self._drop_last()
         if not self.steps:
             raise SwarmlocError("There is nothing to undo in this sitting.")
-        self.file.cut(self.steps[-1].offset)
-        return self.steps.pop()
+        return self._drop_last()
 
     def redo(self, now: float, seconds: float = STAND_S) -> Step:
         """Record the last standing point afresh."""
@@ -112,29 +109,47 @@ class Survey:
         return self.stand(self.undo().origin, now, seconds)
 
     def add(self, report: Report) -> None:
-        recent = self.steps[-3:]
-        step = next((step for step in recent if step.start < report.time <= step.end), None)
+        step = next((step for step in self.steps[-2:] if step.start < report.time <= step.end), None)
         if step is None or not (rows := rows_of(report, self._tags)):
             return
-        later = [other for other in recent if other.start > step.start]
-        # Undoing cuts the file at a step's offset, so no row may follow those of a later step.
-        if later and later[0].offset < self.file.size:
+        if step is self.steps[-1]:
+            self.file.append(map(step.label, rows))
+            if self._rows is not None:
+                self._rows += rows
+        elif self._rows is not None:
+            self._write_again(self.steps[-1], after=map(step.label, rows))
+        else:
             return
         step.heard[report.receiver] += sum(row.adverts for row in rows)
-        if step.target is None:
-            self._unplaced += rows
-            return
-        self.file.append(step.label(row, step.target) for row in rows)
-        for other in later:
-            other.offset = self.file.size
 
     def close(self) -> None:
         self.file.close()
 
-    def _checked(self, place: Place) -> Place:
+    def _begin(self, origin: Place, now: float, target: Place | None, end: float) -> Step:
+        self.stop(now)
+        self._rows = []
+        self.steps.append(Step(origin, now, target, end, self.file.size))
+        return self.steps[-1]
+
+    def _write_again(self, last: Step, after: Iterable[Row] = ()) -> None:
+        """Undoing cuts the file at a step's offset, so late rows of the step before it must go in front."""
+        self.file.cut(last.offset)
+        self.file.append(after)
+        last.offset = self.file.size
+        self.file.append(map(last.label, self._rows or ()))
+        self.file.sync()
+
+    def _drop_last(self) -> Step:
+        self.file.cut(self.steps[-1].offset)
+        self.file.sync()
+        self._rows = None
+        return self.steps.pop()
+
+    def checked(self, place: Place) -> Place:
+        """The place with its floor named. Raises if it is not on the site."""
         floors = {floor.id: floor for floor in self.site.floors}
         if not floors:
-            raise SwarmlocError("The site has no floor yet. Add one to site.toml before surveying.")
+            raise SwarmlocError(NO_FLOOR)
         if place.floor is None and len(floors) > 1:
             raise SwarmlocError(f"Say which floor: {', '.join(floors)}.")
         name = next(iter(floors)) if place.floor is None else place.floor

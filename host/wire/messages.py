@@ -43,7 +43,7 @@ class Report:
 
 @dataclass(frozen=True, slots=True)
 class Health:
-    """A board's account of itself. Counts run from its last start and wrap at 2**30."""
+    """A board's account of itself. Counts run from its last start and wrap at 2**29."""
 
     adverts: int = 0  # from every device, beacon or not
     drops: int = 0  # adverts of the site's own tags that found no room

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Bools, Floats, Ints
-from host.identity import canonical_id, pack_id
+from host.identity import MAC_KIND, canonical_id, pack_id
 
 RECORD = np.dtype(
     [
@@ -62,9 +62,17 @@ class TagIndex:
         self._order = np.argsort(known, kind="stable")
         self._sorted = known[self._order]
         self._order[self._sorted == b""] = -1
+        self._has_macs = bool(np.char.startswith(known, bytes([MAC_KIND])).any())
 
     def find(self, records: Records) -> Ints:
-        """Each record's index into `tags`, or -1."""
-        identity = np.ascontiguousarray(records["identity"])
+        """Each record's index into `tags`, or -1. A beacon also matches its sender's MAC."""
+        found = self._look_up(np.ascontiguousarray(records["identity"]))
+        if self._has_macs:
+            senders = np.zeros(int((found < 0).sum()), [("kind", "u1"), ("mac", "V6"), ("rest", "V14")])
+            senders["kind"], senders["mac"] = MAC_KIND, records["mac"][found < 0]
+            found[found < 0] = self._look_up(senders.view(RECORD["identity"]))
+        return found
+
+    def _look_up(self, identity: NDArray[np.bytes_]) -> Ints:
         place = np.searchsorted(self._sorted, identity).clip(max=len(self._sorted) - 1)
         return np.where(self._sorted[place] == identity, self._order[place], -1)

@@ -1,0 +1,53 @@
+"""Keeps the scan running. It can stop with no event at all, so silence is the only sign."""
+
+import bluetooth
+import counts
+import machine
+from beacons import ADVERTS, STOPS
+from micropython import const
+
+_INTERVAL_US = const(100_000)
+_RESTART_AFTER_S = const(15)
+_RESET_AFTER_S = const(120)
+_MAX_DOUBLINGS = const(8)
+_QUIET_RESETS = "quiet_resets"
+
+
+class Scanner:
+    def __init__(self, beacons, percent):
+        self.restarts = 0
+        self._beacons = beacons
+        self._window_us = _INTERVAL_US * percent // 100
+        self._adverts = 0
+        self._heard_s = 0
+        self._patience_s = _RESTART_AFTER_S
+        self._quiet_resets = counts.read(_QUIET_RESETS)
+        self._radio = bluetooth.BLE()
+        self._start()
+
+    def check(self, now_s):
+        adverts = self._beacons.counter(ADVERTS)
+        if adverts != self._adverts:
+            self._adverts, self._heard_s, self._patience_s = adverts, now_s, _RESTART_AFTER_S
+            if self._quiet_resets:
+                self._quiet_resets = 0
+                counts.write(_QUIET_RESETS, 0)
+        quiet_s = now_s - self._heard_s
+        # Each wait is twice the last, so that a room with no radio in it does not keep a board restarting.
+        if quiet_s >= _RESET_AFTER_S << self._quiet_resets:
+            counts.write(_QUIET_RESETS, min(self._quiet_resets + 1, _MAX_DOUBLINGS))
+            machine.reset()
+        overdue = quiet_s >= self._patience_s
+        if overdue:
+            self._patience_s *= 2
+        if overdue or self._beacons.counter(STOPS) != self._stops:
+            self.restarts += 1
+            self._start()
+
+    def _start(self):
+        self._radio.active(True)
+        self._radio.gap_scan(None)  # type: ignore[arg-type]  # the stubs do not know that None stops a scan
+        self._radio.irq(self._beacons.on_event)
+        stops = self._beacons.counter(STOPS)
+        self._radio.gap_scan(0, _INTERVAL_US, self._window_us, False)
+        self._stops = stops

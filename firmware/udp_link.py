@@ -1,0 +1,48 @@
+"""Datagrams to the gateway, whose acknowledgements show that its address is still right."""
+
+import socket
+
+import wire
+from micropython import const
+from names import Name
+
+_UNANSWERED_S = const(16)  # three heartbeats
+_LOOK_AGAIN_S = const(8)
+
+
+class UdpLink:
+    def __init__(self, host, port, wifi, messages, buffer):
+        self.state = wire.TRYING
+        self.unsent = 0
+        self._name = Name(host, port)
+        self._wifi, self._wire, self._buffer = wifi, messages, buffer
+        self._answered_s = self._look_up_s = 0
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
+
+    def send(self, messages):
+        for message in messages:
+            try:
+                if self._wifi.state == wire.UP and self._name.address:
+                    self._socket.sendto(wire.joined(message, self._buffer), self._name.address)
+                    continue
+            except OSError:
+                pass
+            self.unsent += 1
+
+    def step(self, now_s):
+        if self._wifi.state != wire.UP:
+            self.state, self._answered_s, self._look_up_s = wire.TRYING, now_s, now_s
+            return
+        try:
+            if self._wire.is_new_acknowledgement(self._socket.recv(64)):
+                self.state, self._answered_s, self._look_up_s = wire.UP, now_s, now_s + _UNANSWERED_S
+        except OSError:
+            pass  # nothing has come
+        if self._name.failed and not self._name.address:
+            self.state = wire.NOT_FOUND
+        elif now_s - self._answered_s >= _UNANSWERED_S:
+            self.state = wire.SILENT
+        if now_s >= self._look_up_s:
+            self._look_up_s = now_s + _LOOK_AGAIN_S
+            self._name.look_up()

@@ -1,0 +1,1 @@
+"""Shows what receivers hear, and records readings and surveys."""

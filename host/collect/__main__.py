@@ -1,0 +1,61 @@
+"""`swarmloc collect`: show what receivers hear; record readings and surveys."""
+
+import argparse
+import math
+from pathlib import Path
+
+from host.errors import SwarmlocError, run_command
+
+
+def _positive(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("give a number above 0")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc collect", description="Show what receivers hear; record readings and surveys."
+    )
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="serial:PORT, udp[:[HOST:]PORT] or mqtt[s]://[USER@]HOST[:PORT][/TOPIC]; "
+        "default: boards on USB, and whatever the site's boards were flashed to use",
+    )
+    parser.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    parser.add_argument("--tag", action="append", default=[], help="a tag to record; repeatable; default: the enrolled")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="append readings to this CSV file")
+    parser.add_argument("--survey", action="store_true", help="record a survey, to survey.csv in the site or to --out")
+    parser.add_argument("--seconds", type=_positive, metavar="N", help="stop after this; in a survey, for each point")
+    parser.add_argument("--exponent", metavar="N", help="of path loss, or corridor, open, furnished, crowded or floors")
+    parser.add_argument("--at", type=_positive, metavar="METRES", help="show the exponent for tags held this far away")
+    arguments = parser.parse_args()
+    if arguments.at and arguments.at < 2:
+        raise SwarmlocError("An exponent cannot be measured so near. Hold the tag 2 m away or more.")
+
+    import asyncio
+
+    from host.collect.activities import survey, watch
+    from host.collect.feed import BoardFeed
+    from host.path_loss import PathLoss
+    from host.proximity import parse_exponent
+    from host.recording.survey import STAND_S
+    from host.site import SURVEY_FILE
+
+    exponent = parse_exponent(arguments.exponent) if arguments.exponent else PathLoss.exponent
+    feed = BoardFeed(arguments.site, arguments.sources)
+    if arguments.survey:
+        out = arguments.out or arguments.site / SURVEY_FILE
+        asyncio.run(survey(feed, arguments.tag, out, arguments.seconds or STAND_S))
+    else:
+        options = {"seconds": arguments.seconds or math.inf, "exponent": exponent, "known_distance_m": arguments.at}
+        asyncio.run(watch(feed, arguments.tag, arguments.out, **options))
+
+
+if __name__ == "__main__":
+    run_command(main)

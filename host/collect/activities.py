@@ -1,0 +1,114 @@
+"""What collect does with a feed: watch, record, or survey."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+from rich.live import Live
+
+from host.collect.feed import Feed
+from host.collect.survey_prompt import SurveyPrompt
+from host.collect.view import View
+from host.errors import SwarmlocError, did_you_mean
+from host.identity import canonical_id, pack_id
+from host.path_loss import PathLoss
+from host.recording.file import ReadingsFile
+from host.recording.rows import rows_of
+from host.recording.survey import NO_FLOOR, STAND_S, Survey
+from host.site import Site
+from host.wire.messages import Message, Report
+from host.wire.records import TagIndex
+
+_REFRESH_S = 0.5
+
+
+def named_tags(site: Site, given: Sequence[str]) -> list[str]:
+    """Identities for names or identities; the enrolled tags when none is given."""
+    known = {canonical_id(text): tag.id for tag in site.tags for text in (tag.name, tag.id) if text}
+    tags = [known.get(canonical_id(text), canonical_id(text)) for text in given]
+    for text, tag in zip(given, tags, strict=True):
+        if pack_id(canonical_id(tag)) is None:
+            hint = did_you_mean(text, [tag.name for tag in site.tags])
+            raise SwarmlocError(f'"{text}" is not a tag\'s name, a MAC, UUID-MAJOR-MINOR or an Eddystone-UID.{hint}')
+    return list(dict.fromkeys(tags)) or [tag.id for tag in site.tags]
+
+
+async def watch(
+    feed: Feed,
+    tags: Sequence[str] = (),
+    out: Path | None = None,
+    *,
+    seconds: float = math.inf,
+    exponent: float = PathLoss.exponent,
+    known_distance_m: float | None = None,
+) -> None:
+    """Show the live tables and, with `out`, append the named tags' readings to it."""
+    tags = named_tags(feed.site, tags)
+    if out and not tags:
+        raise SwarmlocError("Only named tags are recorded. Give --tag, or enrol one in site.toml.")
+    view, index, recorded = View(feed.site, tags, exponent, known_distance_m), TagIndex(tags), 0
+
+    def deliver(message: Message) -> None:
+        nonlocal recorded
+        view.add(message)
+        if file and isinstance(message, Report):
+            file.append(rows := rows_of(message, index))
+            recorded += len(rows)
+
+    async def show() -> None:
+        until = time.monotonic() + seconds
+        with Live(auto_refresh=False) as live:
+            while (left_s := until - time.monotonic()) > 0:
+                await asyncio.sleep(min(left_s, _REFRESH_S))
+                notes = [*feed.problems(), *([f"{recorded} rows recorded to {out}. Ctrl-C stops."] if out else [])]
+                live.update(view.render(time.time(), notes, live.console.height), refresh=True)
+
+    with closing(ReadingsFile(out)) if out else nullcontext() as file:
+        await _feeding(feed, deliver, file, show())
+
+
+async def survey(feed: Feed, tags: Sequence[str], out: Path, stand_s: float = STAND_S) -> None:
+    """Ask at the keyboard where the tags are, and append their labelled readings to `out`."""
+    if not feed.site.floors:
+        raise SwarmlocError(NO_FLOOR)
+    # Any other enrolled tag would be labelled with the surveyor's position.
+    if not tags and len(feed.site.tags) != 1:
+        raise SwarmlocError("Say which tag you carry, with --tag.")
+    with closing(Survey(out, feed.site, named_tags(feed.site, tags))) as sitting:
+
+        def deliver(message: Message) -> None:
+            if isinstance(message, Report):
+                sitting.add(message)
+
+        await _feeding(feed, deliver, sitting.file, SurveyPrompt(sitting, feed, stand_s).run())
+
+
+async def _feeding(
+    feed: Feed, deliver: Callable[[Message], None], file: ReadingsFile | None, work: Coroutine[Any, Any, None]
+) -> None:
+    """Deliver messages until `work` ends or anything fails."""
+    # Through a queue, so that a full disk ends the command instead of passing for a fault of the transport.
+    messages: asyncio.Queue[Message] = asyncio.Queue()
+
+    async def take() -> None:
+        while True:
+            deliver(await messages.get())
+
+    async def sync() -> None:
+        while True:
+            await asyncio.sleep(_REFRESH_S)
+            if file:
+                file.sync()
+
+    tasks = [asyncio.create_task(job) for job in (feed.run(messages.put_nowait), take(), sync(), work)]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,71 @@
+"""Where collect's messages come from."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from host.errors import SwarmlocError
+from host.secrets import Network, read_boards, read_network
+from host.site import Site, load_site
+from host.transports import listen, open_source
+from host.transports.addresses import UDP_PORT, host_and_port
+from host.transports.serial_port import SerialSource, board_ports
+from host.wire.inbox import Inbox
+from host.wire.messages import Message
+
+_PLUG_CHECK_S = 2.0
+_REFUSALS = {
+    "unknown key": "messages came from a board of another site, or a revoked one. Check --site, or flash it again.",
+    "other version": "messages came from other firmware. Flash that board again.",
+    "forged": "messages were altered on the way, or forged.",
+    "damaged": "messages were damaged.",
+    "replayed": "messages were old or replayed.",
+}
+
+
+class Feed(Protocol):
+    site: Site
+
+    async def run(self, deliver: Callable[[Message], object]) -> None:
+        """Until cancelled."""
+
+    def problems(self) -> list[str]: ...
+
+
+class BoardFeed:
+    """Straight from the boards. With no sources named: every board on USB, and what the site's boards send to."""
+
+    def __init__(self, site_dir: Path, sources: Sequence[str] = ()) -> None:
+        network = read_network(site_dir) or Network()
+        self._watch_usb = not sources
+        self.sources = [open_source(text, network.broker_password) for text in sources or _usual_sources(network)]
+        if not read_boards(site_dir):
+            raise SwarmlocError(
+                f"{site_dir}: no board was flashed for this site. Run `swarmloc flash`, or give --site."
+            )
+        self.site = load_site(site_dir)
+        self._inbox = Inbox.of_site(site_dir)
+
+    async def run(self, deliver: Callable[[Message], object]) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(listen(list(self.sources), self._inbox, deliver))
+                while self._watch_usb:
+                    known = {source.device for source in self.sources if isinstance(source, SerialSource)}
+                    if plugged := [SerialSource(port) for port in board_ports() if port not in known]:
+                        self.sources += plugged
+                        tasks.create_task(listen(plugged, self._inbox, deliver))
+                    await asyncio.sleep(_PLUG_CHECK_S)
+        finally:
+            self._inbox.close()
+
+    def problems(self) -> list[str]:
+        problems = [f"{source.name}: {source.problem}" for source in self.sources if source.problem]
+        problems += [f"{count} {_REFUSALS[why]}" for why, count in self._inbox.refused.items() if why in _REFUSALS]
+        return problems if self.sources else ["No board is on USB. Plug one in, or name its port: serial:PORT."]
+
+
+def _usual_sources(network: Network) -> list[str]:
+    udp = [f"udp:{host_and_port(network.gateway, UDP_PORT)[1]}"] if network.gateway else []
+    return udp + ([network.broker] if network.broker else [])

@@ -1,0 +1,107 @@
+"""A survey at the keyboard."""
+
+import asyncio
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from rich.console import Console
+
+from host.collect.feed import Feed
+from host.collect.view import printable
+from host.errors import SwarmlocError
+from host.recording.survey import LATE_S, Place, Step, Survey
+
+HELP = """\
+X,Y                stand there, in metres
+walk X,Y X,Y ...   walk straight from each to the next at a steady pace, pressing Enter at each
+floor ID           survey that floor from now on
+redo               record the last standing point again
+undo               take the last point or leg out
+quit"""
+
+
+class SurveyPrompt:
+    def __init__(self, survey: Survey, feed: Feed, stand_s: float) -> None:
+        self._survey, self._feed, self._stand_s = survey, feed, stand_s
+        self._floor: str | None = None
+        self._lines: asyncio.Queue[str] = asyncio.Queue()
+
+    async def run(self) -> None:
+        threading.Thread(target=self._read_keyboard, args=[asyncio.get_running_loop()], daemon=True).start()
+        print(HELP)
+        while (line := await self._ask("> ")) != "quit":
+            try:
+                await self._obey(*line.replace(", ", ",").split(maxsplit=1))
+            except SwarmlocError as error:
+                print(printable(str(error)), file=sys.stderr)
+
+    async def _obey(self, verb: str = "", rest: str = "") -> None:
+        if verb == "walk":
+            await self._walk([self._place(word) for word in rest.split()])
+        elif verb == "floor":
+            self._floor = self._survey.checked(Place(0, 0, rest)).floor
+        elif verb == "redo":
+            await self._wait_out(self._survey.redo(time.time(), self._stand_s))
+        elif verb == "undo":
+            print(f"Took out {_describe(self._survey.undo())}.")
+        elif verb:
+            place = self._place(f"{verb},{rest}" if rest else verb)
+            await self._wait_out(self._survey.stand(place, time.time(), self._stand_s))
+
+    def _place(self, word: str) -> Place:
+        try:
+            x, y = map(float, word.split(","))
+        except ValueError:
+            raise SwarmlocError(f'"{word}" is not X,Y, walk, floor, redo, undo or quit.') from None
+        return self._survey.checked(Place(x, y, self._floor))
+
+    async def _wait_out(self, step: Step) -> None:
+        with Console().status("") as status:
+            while (left_s := self._survey.seconds_left(time.time())) > 0:
+                status.update(f"Stand still for {left_s:.0f} s. {len(step.heard)} receivers hear the tag.")
+                await asyncio.sleep(min(left_s, 0.25))
+            await asyncio.sleep(LATE_S)
+        self._summarise(step)
+
+    async def _walk(self, route: list[Place]) -> None:
+        if len(route) < 2:
+            raise SwarmlocError("A walk needs two places or more: walk 1,1 5,1")
+        first = len(self._survey.steps)
+        try:
+            for place in route:
+                if await self._ask(f"Press Enter at {place.x:g},{place.y:g} (anything else stops the walk) "):
+                    break
+                self._survey.waypoint(place, time.time())
+        finally:
+            self._survey.stop(time.time())
+        await asyncio.sleep(LATE_S)
+        for step in self._survey.steps[first:]:
+            self._summarise(step)
+
+    def _summarise(self, step: Step) -> None:
+        heard = ", ".join(f"{receiver} ({adverts} adverts)" for receiver, adverts in step.heard.most_common())
+        silent = ", ".join(self._survey.silent_receivers(step))
+        summary = f"heard by {heard}" + (f"; not by {silent}" if silent else "") if heard else "NOBODY heard the tag"
+        for line in (f"{_describe(step)}: {summary}.", *self._feed.problems()):
+            print(printable(line), flush=True)
+
+    async def _ask(self, prompt: str) -> str:
+        print(prompt, end="", flush=True)
+        line = await self._lines.get()
+        if not line:
+            self._lines.put_nowait(line)  # the end of input answers every later question too
+        return line.strip() if line else "quit"
+
+    def _read_keyboard(self, loop: asyncio.AbstractEventLoop) -> None:
+        # Unbuffered: a thread that waits inside sys.stdin holds a lock which the interpreter needs to exit.
+        with suppress(RuntimeError), open(sys.stdin.fileno(), "rb", 0, closefd=False) as keyboard:
+            for line in keyboard:
+                loop.call_soon_threadsafe(self._lines.put_nowait, line.decode(errors="replace"))
+            loop.call_soon_threadsafe(self._lines.put_nowait, "")
+
+
+def _describe(step: Step) -> str:
+    places = dict.fromkeys(place for place in (step.origin, step.target) if place)
+    return " to ".join(f"{place.x:g},{place.y:g}" for place in places)

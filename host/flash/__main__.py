@@ -1,0 +1,55 @@
+"""`swarmloc flash`: put the firmware on an ESP32 and add it to the site."""
+
+import argparse
+from pathlib import Path
+
+from host.errors import run_command
+
+
+def _percent(text: str) -> int:
+    if not text.isdecimal() or not 10 <= int(text) <= 100:
+        raise argparse.ArgumentTypeError("give a whole number from 10 to 100")
+    return int(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc flash", description="Put the firmware on an ESP32 and add it to the site."
+    )
+    parser.add_argument("--port", help="default: the one board that is plugged in")
+    parser.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    naming = parser.add_mutually_exclusive_group()
+    naming.add_argument("--name", help="default: the name that the board has, or ask")
+    naming.add_argument("--replace", metavar="NAME", help="take this receiver's place, and revoke its old key")
+    parser.add_argument("--firmware", type=Path, metavar="FILE", help="a MicroPython .bin, instead of the download")
+    parser.add_argument("--erase", action="store_true", help="erase everything, even if MicroPython is there already")
+    parser.add_argument("--no-check", action="store_true", help="do not wait for the board's own report")
+    kept = parser.add_argument_group("kept for the site's later boards")
+    kept.add_argument("--ask-network", action="store_true", help="ask for the gateway and WiFi again")
+    kept.add_argument("--uuid", action="append", help="the site's iBeacon UUID or Eddystone namespace; repeatable")
+    kept.add_argument("--serial", action=argparse.BooleanOptionalAction, help="send readings on USB (default: yes)")
+    kept.add_argument(
+        "--scan-percent", type=_percent, metavar="N", help="radio time for scanning on WiFi (default: 60)"
+    )
+    arguments = parser.parse_args()
+
+    from host.flash.install import Choices, flash
+    from host.flash.site_side import SiteFolder
+
+    choices = Choices(
+        port=arguments.port,
+        name=arguments.replace or arguments.name,
+        replace=bool(arguments.replace),
+        firmware=arguments.firmware,
+        erase=arguments.erase,
+        ask_network=arguments.ask_network,
+        serial=arguments.serial,
+        scan_percent=arguments.scan_percent,
+        uuids=arguments.uuid and tuple(arguments.uuid),
+        check=not arguments.no_check,
+    )
+    flash(SiteFolder(arguments.site), choices)
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,83 @@
+"""A board in its bootloader, through esptool."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from esptool import cmds
+from esptool.logger import log
+from esptool.util import FatalError, flash_size_bytes
+
+from host.errors import SwarmlocError, file_error
+from host.flash.images import FILE_SYSTEM, PARTITION_TABLE, chip_named
+from host.transports.serial_port import board_ports, explain_port_error, open_port
+
+_FAST_BAUD = 460_800
+_SMALLEST_FLASH_BYTES = 4 * 2**20
+_APPLICATION = 0x10000
+
+
+def only_port() -> str:
+    ports = board_ports()
+    if not ports:
+        raise SwarmlocError(
+            "No board found. Plug one in, with a cable that carries data, or name its port with --port."
+        )
+    if len(ports) > 1:
+        raise SwarmlocError(f"Several boards are plugged in: {', '.join(ports)}. Name one with --port (make: PORT=).")
+    return ports[0]
+
+
+class Bootloader:
+    def __init__(self, esp: Any) -> None:
+        self.chip = chip_named(esp.CHIP_NAME)
+        self.mac: str = bytes(esp.read_mac()).hex()
+        self._esp = cmds.run_stub(esp)
+        self._esp.change_baud(_FAST_BAUD)
+        cmds.attach_flash(self._esp)
+        # A wrong guess at the size would give a file system that never mounts.
+        self.flash_bytes: int = flash_size_bytes(cmds.detect_flash_size(self._esp)) or 0
+        if self.flash_bytes < _SMALLEST_FLASH_BYTES:
+            raise SwarmlocError("This board's flash is under 4 MB, or its size cannot be read. Use another board.")
+
+    def holds(self, image: bytes) -> bool:
+        """Whether this MicroPython is on the board. The stretch before the application changes as a board runs."""
+        offset = self.chip.offset
+        parts = {offset: image[: PARTITION_TABLE + 0x1000 - offset], _APPLICATION: image[_APPLICATION - offset :]}
+        return all(
+            self._esp.flash_md5sum(address, len(part)) == hashlib.md5(part, usedforsecurity=False).hexdigest()
+            for address, part in parts.items()
+        )
+
+    def write(self, file_system: bytes, image: bytes | None) -> None:
+        """Write and verify. With an image, all of the flash is erased first."""
+        parts = [*([(self.chip.offset, image)] if image else []), (FILE_SYSTEM, file_system)]
+        # esptool checks the chip's revision against the image before it erases.
+        cmds.write_flash(self._esp, parts, erase_all=image is not None)
+        cmds.verify_flash(self._esp, parts)
+
+    def restart(self) -> None:
+        cmds.reset_chip(self._esp, "hard-reset")
+
+
+@contextmanager
+def bootloader_on(port: str) -> Iterator[Bootloader]:
+    log.set_verbosity("silent")
+    try:
+        # esptool tells only "busy or doesn't exist". A second opening would end a network port's session.
+        if "://" not in port:
+            with open_port(port):
+                pass
+    except OSError as error:
+        raise file_error(port, explain_port_error(error)) from None
+    advice = "Hold the BOOT button while plugging the board in, or try another cable."
+    try:
+        with cmds.detect_chip(port) as esp:
+            advice = "Try another cable or USB socket, and flash again."
+            yield Bootloader(esp)
+    except (FatalError, OSError) as error:
+        if getattr(error, "filename", None):
+            raise
+        cause = str(error).strip().splitlines()[0].partition(". Use --force")[0].rstrip(".")
+        raise file_error(port, f"{cause}. {'Use a newer board.' if 'revision' in cause else advice}") from None

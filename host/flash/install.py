@@ -1,0 +1,90 @@
+"""Flashing one board, in an order in which every refusal comes before anything is erased."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from rich.console import Console
+
+from host.errors import SwarmlocError
+from host.flash.bootloader import bootloader_on, only_port
+from host.flash.file_system import file_system_image
+from host.flash.first_words import first_words
+from host.flash.images import local_image, pinned_image
+from host.flash.questions import ask, ask_network
+from host.flash.settings import Wanted, board_files, network_settings
+from host.flash.site_side import SiteSide
+from host.secrets import BoardKey, Network
+from host.transports.serial_port import board_ports
+from host.wire.diagnosis import diagnose
+from host.wire.messages import Link
+
+_REAPPEAR_S = 2.0
+
+
+@dataclass(frozen=True)
+class Choices:
+    """None leaves a setting as the site has it, or asks."""
+
+    port: str | None = None
+    name: str | None = None
+    replace: bool = False  # take the place of the receiver called `name`
+    firmware: Path | None = None
+    erase: bool = False
+    ask_network: bool = False
+    serial: bool | None = None
+    scan_percent: int | None = None
+    uuids: tuple[str, ...] | None = None
+    check: bool = True
+
+
+def flash(site: SiteSide, choices: Choices) -> BoardKey:
+    port = choices.port or only_port()
+    other_ports = set(board_ports()) - {port}
+    print(f"Connecting to {port}", flush=True)
+    with bootloader_on(port) as board:
+        print(f"Found an {board.chip.name} with {board.flash_bytes // 2**20} MB of flash")
+        if choices.firmware:
+            image = local_image(board.chip, choices.firmware)
+        else:
+            image = pinned_image(board.chip, platformdirs.user_cache_path("swarmloc"))
+        network = _network(site.network(), choices)
+        wanted = Wanted.of(site.tags(), network.uuids)
+        name = choices.name or site.receiver_of(board.mac) or ask("A name for this board, such as hall-1")
+        key = site.draw_key(name, board.mac, replace=choices.replace)
+        file_system = file_system_image(board_files(key, network, wanted), board.flash_bytes)
+
+        afresh = choices.erase or not board.holds(image)
+        print("Erasing, and writing MicroPython and the firmware" if afresh else "Updating the firmware", flush=True)
+        with Console().status("About a minute" if afresh else "A few seconds"):
+            board.write(file_system, image if afresh else None)
+        site.admit(key, board.mac, network, replace=choices.replace)
+        print(f'Written and verified. This board is receiver "{key.receiver}".', flush=True)
+        board.restart()
+    if choices.check:
+        # A board on its chip's own USB may come back under another name.
+        time.sleep(_REAPPEAR_S)
+        report_health({port, *board_ports()} - other_ports, key)
+    return key
+
+
+def report_health(ports: set[str], key: BoardKey) -> None:
+    """A gateway that is not running yet is no failure of the board's."""
+    with Console().status("Listening to the board"):
+        health = asyncio.run(first_words(ports, key))
+    if health is None:
+        raise SwarmlocError("The board says nothing. Press its reset button, then run `swarmloc collect` to listen.")
+    print(*(sentence for _, sentence in diagnose(health)), sep="\n")
+    if health.wifi not in (Link.OFF, Link.UP):
+        raise SwarmlocError("The board is not on WiFi. To change the answers, run `swarmloc flash --ask-network`.")
+
+
+def _network(stored: Network | None, choices: Choices) -> Network:
+    changes = {name: getattr(choices, name) for name in ("serial", "scan_percent", "uuids")}
+    network = (stored or Network()).model_copy(update={name: new for name, new in changes.items() if new is not None})
+    if stored is None or choices.ask_network:
+        network = ask_network(network)
+    network_settings(network)
+    return network

@@ -1,0 +1,88 @@
+"""Runs a pretend board from CPython."""
+
+import json
+import os
+import subprocess
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from host.flash.settings import Wanted, board_files
+from host.secrets import BoardKey, Network
+from host.wire.inbox import Inbox
+from host.wire.lines import LineReader
+from host.wire.messages import Heartbeat, Message, Report
+from simulator.board.tools import tool
+
+FAKES_DIR = Path(__file__).parent / "fakes"
+SITE_UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"  # as in fakes/frames.py
+WIFI = {"wifi_name": "home", "wifi_password": "password"}  # the pretend access point
+TICKS_BEFORE_WRAP = 2**30 - 2500
+
+
+@dataclass(frozen=True)
+class Run:
+    console: bytes
+    notes: dict[str, Any]  # what the scenario noted, and how the run ended
+    messages: list[Message]  # from the console
+
+    @property
+    def reports(self) -> list[Report]:
+        return [message for message in self.messages if isinstance(message, Report)]
+
+    @property
+    def heartbeats(self) -> list[Heartbeat]:
+        return [message for message in self.messages if isinstance(message, Heartbeat)]
+
+
+class PretendBoard:
+    """A scenario is the body of a MicroPython generator that acts on `board` and yields milliseconds to wait for."""
+
+    def __init__(self, folder: Path, key: BoardKey, heap: str = "128K") -> None:
+        self.folder, self.key, self._heap = folder, key, heap
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def install(self, network: Network | None = None, wanted: Wanted | None = None) -> "PretendBoard":
+        for name, content in board_files(self.key, network or Network(), wanted or Wanted()).items():
+            (self.folder / name).write_bytes(content)
+        return self
+
+    @contextmanager
+    def running(
+        self,
+        scenario: str,
+        *,
+        speed: float = 0,
+        first_tick: int = TICKS_BEFORE_WRAP,
+        image: Path | None = None,
+        console: int = subprocess.PIPE,
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        """`speed` is simulated seconds in a real one; 0 is as fast as can be."""
+        body = textwrap.indent(textwrap.dedent(scenario), "    ")
+        opening = "from frames import *\ndef play(board):\n    hear = board.radio.hear\n"
+        (self.folder / "scenario.py").write_text(opening + body + "\n")
+        arguments = [FAKES_DIR / "fake_board.py", first_tick, speed, *([image] if image else [])]
+        with subprocess.Popen(
+            [tool("micropython"), "-X", f"heapsize={self._heap}", *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | {"MICROPYPATH": str(FAKES_DIR)},
+            stdin=subprocess.DEVNULL,
+            stdout=console,
+            stderr=subprocess.PIPE,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def run(self, scenario: str, **options: Any) -> Run:
+        with self.running(scenario, **options) as process:
+            console, errors = process.communicate()
+        if process.returncode or b"Traceback" in errors:
+            raise RuntimeError((console[-2000:] + errors).decode())
+        notes = {name: value for line in errors.splitlines() for name, value in json.loads(line).items()}
+        inbox = Inbox(lambda: {self.key.key_id: self.key})
+        return Run(console, notes, [message for data in LineReader().feed(console) if (message := inbox.receive(data))])
