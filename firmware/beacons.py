@@ -34,7 +34,8 @@ _USED = const(5)
 _FREE = const(6)  # first of the chain of free slots
 _LISTS = const(7)  # where the site's UUIDs start, after its MACs
 _END = const(8)
-_MILLIWATTS = const(9)  # for -127 to +20 dBm: a 20-bit mantissa << 8 | an exponent of two
+_WINDOWS = const(9)
+_MILLIWATTS = const(10)  # for -127 to +20 dBm: a 20-bit mantissa << 8 | an exponent of two
 _CENTIBELS = const(_MILLIWATTS + 148)  # of a mantissa, by the seven bits after its first
 # Then bytes:
 _CHAINS = const(4 * (_CENTIBELS + 128))  # the first slot for each hash
@@ -213,9 +214,11 @@ class Beacons:
             listed += 17
 
         if own == 0 and words[_USED] >= _OPEN_SLOTS:
-            mixed = 0
+            # The seed moves on now and then, so that no two tags keep overwriting each other's fingerprint.
+            mixed = int(words[_WINDOWS]) >> 3
             for i in range(size):
                 mixed = (mixed * 1021 + source[at + i] * 7919) & 0x7FFFF
+                mixed ^= mixed >> 9
             if memory[_HEARD_ONCE + (mixed & 2047)] != mixed >> 11:
                 memory[_HEARD_ONCE + (mixed & 2047)] = mixed >> 11
                 words[TURNED_AWAY] = (words[TURNED_AWAY] + 1) & _WRAP
@@ -282,6 +285,7 @@ class Beacons:
         out = ptr8(self.records)
         memory = ptr8(self.memory)
         words = ptr32(memory)
+        words[_WINDOWS] = (words[_WINDOWS] + 1) & 0xFFFF
         at = 0
         for number in range(1, _CAPACITY + 1):
             slot = _SLOTS + number * _SLOT_BYTES

@@ -62,7 +62,8 @@ def read_secrets(site_dir: Path) -> dict[str, Any]:
         return {}
     except (ValueError, RecursionError) as error:
         # The error's own text could quote a secret.
-        where = f' at "{error.errors()[0]["loc"][0]}"' if isinstance(error, ValidationError) and sections else ""
+        place = error.errors()[0]["loc"] if isinstance(error, ValidationError) else ()
+        where = f' at "{place[0]}"' if place else ""
         cause = f"it is damaged{where}. Restore it from a backup."
         raise file_error(path, cause, getattr(error, "lineno", None)) from None
     return sections

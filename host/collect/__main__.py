@@ -25,9 +25,11 @@ def main() -> None:
         nargs="*",
         metavar="SOURCE",
         help="serial:PORT, udp[:[HOST:]PORT] or mqtt[s]://[USER@]HOST[:PORT][/TOPIC]; "
-        "default: boards on USB, and whatever the site's boards were flashed to use",
+        "default: the site's running gateway, else boards on USB and whatever the site's boards were flashed to use",
     )
-    parser.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where.add_argument("--gateway", metavar="URL", help="listen through this gateway, which also keeps the survey")
     parser.add_argument("--tag", action="append", default=[], help="a tag to record; repeatable; default: the enrolled")
     parser.add_argument("--out", type=Path, metavar="FILE", help="append readings to this CSV file")
     parser.add_argument("--survey", action="store_true", help="record a survey, to survey.csv in the site or to --out")
@@ -37,6 +39,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.at and arguments.at < 2:
         raise SwarmlocError("An exponent cannot be measured so near. Hold the tag 2 m away or more.")
+    if arguments.gateway and arguments.sources:
+        raise SwarmlocError("Give sources or --gateway, not both.")
 
     import asyncio
 
@@ -45,11 +49,17 @@ def main() -> None:
     from host.path_loss import PathLoss
     from host.proximity import parse_exponent
     from host.recording.survey import STAND_S
+    from host.remote.client import GatewayClient
+    from host.remote.feed import GatewayFeed
+    from host.remote.survey import survey_on_gateway
     from host.site import SURVEY_FILE
 
     exponent = parse_exponent(arguments.exponent) if arguments.exponent else PathLoss.exponent
-    feed = BoardFeed(arguments.site, arguments.sources)
-    if arguments.survey:
+    client = GatewayClient.at(arguments.gateway) if arguments.gateway else GatewayClient.of_site(arguments.site)
+    feed = GatewayFeed(client) if client and not arguments.sources else BoardFeed(arguments.site, arguments.sources)
+    if arguments.survey and isinstance(feed, GatewayFeed) and not arguments.out:
+        asyncio.run(survey_on_gateway(feed, arguments.tag, arguments.seconds or STAND_S))
+    elif arguments.survey:
         out = arguments.out or arguments.site / SURVEY_FILE
         asyncio.run(survey(feed, arguments.tag, out, arguments.seconds or STAND_S))
     else:

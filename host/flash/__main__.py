@@ -17,7 +17,9 @@ def main() -> None:
         prog="swarmloc flash", description="Put the firmware on an ESP32 and add it to the site."
     )
     parser.add_argument("--port", help="default: the one board that is plugged in")
-    parser.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where.add_argument("--gateway", metavar="URL", help="flash for the site that this gateway holds")
     naming = parser.add_mutually_exclusive_group()
     naming.add_argument("--name", help="default: the name that the board has, or ask")
     naming.add_argument("--replace", metavar="NAME", help="take this receiver's place, and revoke its old key")
@@ -35,6 +37,8 @@ def main() -> None:
 
     from host.flash.install import Choices, flash
     from host.flash.site_side import SiteFolder
+    from host.remote.client import GatewayClient
+    from host.remote.site_side import RemoteSite, port_released
 
     choices = Choices(
         port=arguments.port,
@@ -48,7 +52,11 @@ def main() -> None:
         uuids=arguments.uuid and tuple(arguments.uuid),
         check=not arguments.no_check,
     )
-    flash(SiteFolder(arguments.site), choices)
+    if arguments.gateway:
+        flash(RemoteSite(GatewayClient.at(arguments.gateway)), choices)
+    else:
+        with port_released(arguments.site, arguments.port):
+            flash(SiteFolder(arguments.site), choices)
 
 
 if __name__ == "__main__":

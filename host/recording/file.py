@@ -52,7 +52,8 @@ class ReadingsFile:
 
     def close(self) -> None:
         with self._opened:
-            self.sync()
+            if not self._file.closed:
+                self.sync()
 
     def _prepare(self, columns: list[str], needed: Iterable[str]) -> list[str]:
         header = (",".join(columns) + "\n").encode()
@@ -61,6 +62,7 @@ class ReadingsFile:
         if self.size <= len(header) and header.startswith(start.rstrip(b"\0")):
             self._file.truncate(0)
             self._write(header)
+            self.sync()
             return columns
         first, newline, _ = start.partition(b"\n")
         present = []

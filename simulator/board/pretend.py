@@ -42,7 +42,7 @@ class PretendBoard:
     """A scenario is the body of a MicroPython generator that acts on `board` and yields milliseconds to wait for."""
 
     def __init__(self, folder: Path, key: BoardKey, heap: str = "128K") -> None:
-        self.folder, self.key, self._heap = folder, key, heap
+        self.folder, self.key, self.heap = folder, key, heap
         folder.mkdir(parents=True, exist_ok=True)
 
     def install(self, network: Network | None = None, wanted: Wanted | None = None) -> "PretendBoard":
@@ -66,7 +66,7 @@ class PretendBoard:
         (self.folder / "scenario.py").write_text(opening + body + "\n")
         arguments = [FAKES_DIR / "fake_board.py", first_tick, speed, *([image] if image else [])]
         with subprocess.Popen(
-            [tool("micropython"), "-X", f"heapsize={self._heap}", *map(str, arguments)],
+            [tool("micropython"), "-X", f"heapsize={self.heap}", *map(str, arguments)],
             cwd=self.folder,
             env=os.environ | {"MICROPYPATH": str(FAKES_DIR)},
             stdin=subprocess.DEVNULL,

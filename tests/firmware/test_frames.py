@@ -1,0 +1,149 @@
+"""Adverts into the real handler in MicroPython. The pretend radio forbids allocation, and overwrites its buffers."""
+
+import math
+import random
+
+import pytest
+
+from host.flash.settings import Wanted
+from host.proximity import distance_m
+from host.wire.records import NO_POWER, is_shared
+from simulator.board.pretend import SITE_UUID
+from tests.boards import OTHER_UUID, TAG, adverts_by_tag, by_tag
+
+
+def one_window(board, *lines):
+    run = board.run("\n".join(["yield 100", *lines, "yield 1900"]))
+    assert run.heartbeats[0].health.errors == 0
+    return {tag: record for report in run.reports for tag, record in by_tag(report).items()}
+
+
+def test_a_published_frame_is_decoded(board):
+    frame = "0201061aff4c000215e2c56db5dffb48d2b060d0f5a71096e000010102c5"
+    heard = one_window(board, f"hear(bytes.fromhex('a1b2c3d4e5f6'), bytes.fromhex('{frame}'), -71, 0)")
+    record = heard["e2c56db5-dffb-48d2-b060-d0f5a71096e0-1-258"]
+    assert (record["mean"], record["count"], record["max"], record["power"]) == (-710, 1, -71, -59)
+    assert bytes(record["mac"]).hex() == "a1b2c3d4e5f6"
+
+
+def test_a_frame_cut_at_any_length_harms_no_other(board):
+    heard = one_window(
+        board,
+        "for frame in ibeacon(2), eddystone(bytes(16)):",
+        "    for length in range(len(frame)):",
+        "        hear(mac(2), frame[:length], -40); hear(mac(1), ibeacon(1), -60)",
+    )
+    assert {tag: (record["count"], record["mean"]) for tag, record in heard.items()} == {TAG: (61, -600)}
+
+
+@pytest.mark.parametrize(("major", "minor"), [(258, 772), (0, 32768), (41264, 65535), (65535, 0)])
+def test_major_and_minor_are_big_endian_and_never_negative(board, major, minor):
+    frame = f"ibeacon(0)[:25] + {bytes([major // 256, major % 256, minor // 256, minor % 256, 0xC5])}"
+    assert list(one_window(board, f"hear(mac(1), {frame}, -60)")) == [f"{SITE_UUID}-{major}-{minor}"]
+
+
+def test_a_uuid_is_spelled_in_the_order_sent(board):
+    heard = one_window(board, "hear(mac(1), ibeacon(1, bytes(range(16))), -60)")
+    assert list(heard) == ["00010203-0405-0607-0809-0a0b0c0d0e0f-0-1"]
+
+
+def test_power_is_signed_and_an_implausible_one_gives_no_distance(board):
+    sent = (0xC5, 0x3A, 0x1E, 0x00, 0x7F, 0x80)
+    heard = one_window(board, f"for n, power in enumerate({sent}): hear(mac(n), ibeacon(n, power=power), -59)")
+    assert [(r["power"], r["mean"]) for r in heard.values()] == [(p, -590) for p in (-59, 58, 30, 0, 127, -128)]
+    assert [distance_m(-59, int(record["power"])) for record in heard.values()] == [1.0, *[None] * 5]
+
+
+def test_eddystone_uid_power_is_moved_from_0_m_to_1_m(board):
+    heard = one_window(
+        board,
+        "hear(mac(1), eddystone(bytes(range(16)), 0xEE), -60)",
+        "hear(mac(2), eddystone(bytes(16), 0x80), -60)",
+        "hear(mac(3), FLAGS + b'\\x15\\x16\\xaa\\xfe\\x00\\x14' + b'\\xff' * 16, -60)",  # without the reserved bytes
+        "hear(mac(4), FLAGS + b'\\x15\\x16\\xaa\\xfe\\x10\\x00' + b'an-eddystone-url', -60)",
+    )
+    assert {tag: record["power"] for tag, record in heard.items()} == {
+        "00010203040506070809-0a0b0c0d0e0f": -18 - 41,
+        "00000000000000000000-000000000000": NO_POWER,
+        "ffffffffffffffffffff-ffffffffffff": 20 - 41,
+    }
+
+
+def test_a_listed_mac_is_a_tag_whatever_it_sends_and_others_are_not(board):
+    board.install(wanted=Wanted.of(["C0:DE:00:00:01:02"]))
+    lines = ["hear(mac(0x102), PHONE, -60)", "hear(mac(0x102), b'', -60)", "hear(mac(0x201), PHONE, -60)"]
+    assert {tag: record["count"] for tag, record in one_window(board, *lines).items()} == {"c0de00000102": 2}
+
+
+def test_one_mac_with_two_uuids_is_two_tags_that_expire_apart(board):
+    run = board.run("""
+        for second in range(4):
+            yield second * 1000 + 100
+            hear(mac(1), ibeacon(1), -60)
+            if second < 2:
+                hear(mac(1), ibeacon(1, OTHER_UUID), -70)
+        yield 4500
+    """)
+    assert [list(by_tag(report)) for report in run.reports] == [[TAG, f"{OTHER_UUID}-0-1"]] * 2 + [[TAG]] * 2
+
+
+@pytest.mark.parametrize("adverts_per_mac", [1, 7, 45])
+def test_one_identity_from_rotating_macs_is_one_tag(board, adverts_per_mac):
+    run = board.run(f"""
+        for n in range(200):
+            yield n * 100 + 50
+            hear(mac(n // {adverts_per_mac}), ibeacon(1), -60)
+        yield 20_500
+    """)
+    assert adverts_by_tag(run.reports) == {TAG: 200}
+    assert not any(is_shared(report.records).any() for report in run.reports)
+
+
+CLONES = """
+for n in range(30):
+    yield n * 333 + 50
+    hear(mac(n % 3), ibeacon(1), -50 - 10 * (n % 3))
+yield 10_500
+"""
+
+
+def test_tags_left_with_one_factory_identity_are_flagged(board):
+    assert all(is_shared(report.records).all() for report in board.run(CLONES).reports[1:])
+
+
+def test_such_tags_are_told_apart_where_the_site_lists_their_macs(board):
+    macs = ["c0de00000000", "c0de00000001", "c0de00000002"]
+    heard = by_tag(board.install(wanted=Wanted.of(macs)).run(CLONES).reports[5])
+    assert [(heard[mac]["mean"], heard[mac]["power"], heard[mac]["flags"]) for mac in macs] == [
+        (tenths, -59, 0) for tenths in (-500, -600, -700)
+    ]
+
+
+def test_repeats_are_all_counted_and_averaged_in_milliwatts(board):
+    record = one_window(board, "for rssi in [-60] * 9 + [-80]: hear(mac(1), ibeacon(1), rssi)")[TAG]
+    assert (record["count"], record["max"], record["mean"]) == (10, -60, -605)  # 10 log(0.901) = -0.45
+
+
+def test_means_match_floating_point_over_the_whole_range(board):
+    draw = random.Random(1)
+    series = [[rssi] * draw.randint(1, 9) for rssi in range(-127, 21)]
+    series += [[draw.randint(-127, draw.randint(-120, 20)) for _ in range(draw.randint(2, 20))] for _ in range(100)]
+    lines = [
+        f"yield {n}_100\nfor r in {bytes(r + 127 for r in s)}: hear(mac(1), ibeacon(1), r - 127)"
+        for n, s in enumerate(series, 1)
+    ]
+    board.heap = "1M"
+    reports = board.run("\n".join([*lines, f"yield {len(series) + 1}_500"])).reports[1:]
+    for sent, report in zip(series, reports, strict=True):
+        record, exact = report.records[0], 10 * math.log10(sum(10 ** (rssi / 10) for rssi in sent) / len(sent))
+        assert (record["count"], record["max"]) == (len(sent), max(sent))
+        assert record["mean"] / 10 == pytest.approx(exact, abs=0.075)
+
+
+def test_the_radios_no_value_is_not_a_reading(board):
+    assert one_window(board, "hear(mac(1), ibeacon(1), 127)", "hear(mac(1), ibeacon(1), -128)") == {}
+
+
+def test_the_handler_outlives_an_event_that_it_cannot_read(board):
+    run = board.run("yield 100\nboard.radio.call(5, ())\nhear(mac(1), ibeacon(1), -60)\nyield 1500")
+    assert (run.heartbeats[0].health.errors, adverts_by_tag(run.reports)) == (1, {TAG: 1})

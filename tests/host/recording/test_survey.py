@@ -1,0 +1,100 @@
+import csv
+from contextlib import closing
+
+import pytest
+
+from host.errors import SwarmlocError
+from host.recording.survey import Place, Survey
+from host.site import Site
+from host.tables import read_readings
+from host.wire.messages import Report
+from tests.boards import TAG, records
+
+FLOORS = [{"id": "ground", "size": [10, 8]}, {"id": "first", "size": [10, 8]}]
+SITE = Site(floors=FLOORS, receivers=[{"id": "hall"}, {"id": "ward"}, {"id": "old", "retired": True}])
+
+
+@pytest.fixture
+def survey(tmp_path):
+    with closing(Survey(tmp_path / "survey.csv", SITE, [TAG])) as survey:
+        yield survey
+
+
+def at(x, y, floor="ground"):
+    return Place(x, y, floor)
+
+
+def hear(survey, *times):
+    for time in times:
+        survey.add(Report("hall", time, records({TAG: -60, "aabbccddeeff": -40})))
+
+
+def rows(survey):
+    with survey.file.path.open() as file:
+        return [
+            tuple(float(row[key]) if row[key] else None for key in ("time", "x", "y")) for row in csv.DictReader(file)
+        ]
+
+
+def test_a_standing_point_keeps_what_was_stamped_during_it(survey):
+    step = survey.stand(at(2, 3, "first"), 100, seconds=5)
+    hear(survey, 99.9, 100.5, 104.9, 105.1)
+    assert rows(survey) == [(100.5, 2, 3), (104.9, 2, 3)]
+    assert (step.heard, survey.silent_receivers(step), survey.seconds_left(102)) == ({"hall": 2}, ["ward"], 3)
+    assert list(read_readings(survey.file.path, truth=True).floor.texts) == ["first"]
+
+
+def test_a_walk_is_interpolated_and_late_reports_join_their_own_leg(survey):
+    survey.waypoint(at(0, 0), 100)
+    hear(survey, 101)
+    survey.waypoint(at(8, 0), 104)
+    hear(survey, 104.5, 103.5)
+    survey.waypoint(at(8, 4), 106)
+    hear(survey, 106.2)
+    survey.stop(106.3)
+    hear(survey, 105.5)
+    assert rows(survey) == [(101, 2, 0), (103.5, 7, 0), (104.5, 8, 1), (105.5, 8, 3)]
+    survey.undo()
+    assert rows(survey) == [(101, 2, 0), (103.5, 7, 0)]
+
+
+def test_a_leg_cut_short_by_a_kill_is_on_disk_unlabelled(survey):
+    survey.waypoint(at(0, 0), 100)
+    hear(survey, 101, 102)
+    assert rows(survey) == [(101, None, None), (102, None, None)]
+
+
+def test_redo_replaces_only_the_last_point_and_undo_stops_at_this_sitting(survey):
+    for x in (1, 2):
+        survey.stand(at(x, 1), 100 * x)
+        hear(survey, 100 * x + 1)
+    survey.redo(210)
+    hear(survey, 209.8, 211)
+    assert rows(survey) == [(101, 1, 1), (211, 2, 1)]
+    survey.close()
+    with closing(Survey(survey.file.path, SITE, [TAG])) as later, pytest.raises(SwarmlocError, match="nothing to undo"):
+        later.undo()
+
+
+@pytest.mark.parametrize(
+    ("place", "cause"),
+    [
+        (at(11, 1), "off floor"),
+        (at(float("nan"), 1), "off floor"),
+        (Place(1, 1), "which floor"),
+        (at(1, 1, "frist"), 'Did you mean "first"'),
+    ],
+)
+def test_a_place_that_is_not_on_the_site_is_refused(survey, place, cause):
+    with pytest.raises(SwarmlocError, match=cause):
+        survey.stand(place, 100)
+
+
+def test_a_leg_may_neither_change_floors_nor_take_minutes(survey):
+    survey.waypoint(at(0, 0), 100)
+    hear(survey, 101)
+    with pytest.raises(SwarmlocError, match="change floors"):
+        survey.waypoint(at(1, 1, "first"), 105)
+    with pytest.raises(SwarmlocError, match="left out"):
+        survey.waypoint(at(1, 1), 400)
+    assert (rows(survey), survey.walking) == ([], False)
