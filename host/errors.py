@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NoReturn
 
 _EXTRA_OF_MODULE = {
-    **dict.fromkeys(("keras", "matplotlib", "optuna", "scipy", "sklearn", "tensorflow"), "train"),
+    **dict.fromkeys(("joblib", "keras", "matplotlib", "optuna", "scipy", "sklearn", "tensorflow"), "train"),
+    "threadpoolctl": "train",
+    "ray": "cluster",
     **dict.fromkeys(("esptool", "littlefs", "platformdirs"), "flash"),
 }
 

@@ -97,7 +97,10 @@ class Site(Record):
         return tuple(receiver for receiver in self.receivers if receiver.position and not receiver.retired)
 
     def floor_index(self, item: Receiver | Zone) -> int:
-        return 0 if item.floor is None else [floor.id for floor in self.floors].index(item.floor)
+        return 0 if item.floor is None else self._floor_keys().index(canonical_id(item.floor))
+
+    def _floor_keys(self) -> list[str]:
+        return [canonical_id(floor.id) for floor in self.floors]
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
@@ -114,7 +117,7 @@ class Site(Record):
         floors = [floor.id for floor in self.floors]
         for table in ("receivers", "zones"):
             for index, item in enumerate(getattr(self, table)):
-                if item.floor is not None and item.floor not in floors:
+                if item.floor is not None and canonical_id(item.floor) not in self._floor_keys():
                     cause = f'floor "{item.floor}" is not under [[floors]].{did_you_mean(item.floor, floors)}'
                     raise Misplaced((table, index, "floor"), cause)
                 if item.floor is None and len(floors) != 1 and (table == "zones" or item.position):

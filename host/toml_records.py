@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,7 +64,9 @@ def parse_toml(text: str, path: Path, record: type[R]) -> R:
     except tomllib.TOMLDecodeError as error:
         cause, _, where = str(error).partition(" (at ")
         line = int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
-        raise file_error(path, f"this is not valid TOML: {cause}.", line) from None
+        odd = re.search("[\u00a0\u2018\u2019\u201c\u201d\u2212]", "".join(text.split("\n")[line - 1 : line]))
+        hint = f" Retype its {unicodedata.name(odd[0]).lower()} as a plain character." if odd else ""
+        raise file_error(path, f"this is not valid TOML: {cause}.{hint}", line) from None
     except ValidationError as errors:
         first = errors.errors()[0]
         own_check = first.get("ctx", {}).get("error")

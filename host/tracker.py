@@ -1,7 +1,10 @@
 """The one tracker: windows in, positions out, for replay and for the live gateway alike."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from host.arrays import Floats, Ints
 from host.drift import DriftWatch
 from host.identity import canonical_id
 from host.locators import Fixes, PathLossLocator, TileLocator
@@ -13,6 +16,15 @@ from host.windows import Window
 from host.zones import ZoneMap
 
 _FEWEST_RECEIVERS = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """Positions, with what a second look at them needs."""
+
+    positions: Positions
+    rssi_dbm: Floats  # [tag, receiver] masked, corrected and cleared of outliers
+    tile: Ints
 
 
 class Tracker:
@@ -30,6 +42,7 @@ class Tracker:
         source = model.site if model else self.site
         self.receivers = tuple(receiver.id for receiver in source.placed_receivers)
         self.calibrated = model is not None and model.calibrated
+        self.model = model  # None where it is not in use
         self.uses_model = model is not None
         self._locator = TileLocator(model) if model else PathLossLocator(source) if self.receivers else None
         self._memory = TagMemory(len(self.receivers), self._locator.history if self._locator else 1)
@@ -54,9 +67,12 @@ class Tracker:
 
     def step(self, window: Window) -> Positions:
         """Locate every tag of the next window. A window that is not later than the last starts every tag afresh."""
+        return self.step_with_evidence(window).positions
+
+    def step_with_evidence(self, window: Window) -> Step:
         tags = window.tags if self._locator else ()
         slots = self._memory.advance(window.end, tags)
-        fixes = Fixes.blank(0)
+        fixes, rssi_dbm = Fixes.blank(0), window.rssi_dbm[:0]
         if self._locator and len(tags):
             raw_dbm = np.where(self._usable, window.rssi_dbm, np.nan).astype(np.float32)
             rssi_dbm = raw_dbm - self._drift.offsets_db if self._drift else raw_dbm
@@ -65,7 +81,8 @@ class Tracker:
             if self._drift:
                 self._drift.observe(raw_dbm, fixes)
         floor = self._floor_today[fixes.floor]
-        return Positions(window.end, tags, fixes.xy, floor, fixes.radius_m, self._zones.zone_at(fixes.xy, floor))
+        positions = Positions(window.end, tags, fixes.xy, floor, fixes.radius_m, self._zones.zone_at(fixes.xy, floor))
+        return Step(positions, rssi_dbm, fixes.part)
 
     def forget(self, tag: str) -> None:
         self._memory.forget(tag)

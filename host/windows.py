@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from host.arrays import Floats, Ints
+from host.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Rows:
     receiver: Ints
     rssi_dbm: Floats
     count: Floats
+
+    def __getitem__(self, rows: Bools) -> "Rows":
+        return Rows(self.time[rows], self.tag[rows], self.receiver[rows], self.rssi_dbm[rows], self.count[rows])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,103 @@
+"""`python -m host.locate`: from recorded readings to positions."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from host.atomic import replacing
+from host.errors import file_error, run_command
+from host.tables import TableOptions, add_table_arguments, read_chunks, read_readings
+
+if TYPE_CHECKING:
+    from host.readings import Readings
+    from host.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class Located:
+    positions: int
+    dropped: int  # impossible RSSI values
+    tracker: "Tracker"
+
+
+def locate(
+    model_path: Path,
+    readings_path: Path,
+    out: Path,
+    *,
+    smooth: bool = False,
+    site_dir: Path | None = None,
+    options: TableOptions | None = None,
+) -> Located:
+    """Write the position of every tag in each second in which it was heard."""
+    from host.model import load_model
+    from host.positions import write_positions
+    from host.replay import OutOfOrder, replay
+    from host.site import load_site
+    from host.tracker import Tracker
+
+    if out.is_file() and any(out.samefile(given) for given in (model_path, readings_path)):
+        raise file_error(out, "this is one of the inputs. Give --out another name.")
+    model, options = load_model(model_path), options or TableOptions()
+    site = load_site(site_dir) if site_dir else model.site
+
+    def write(chunks: "Iterable[Readings]", draft: BinaryIO) -> Located:
+        tracker, dropped = Tracker(model, site), []
+
+        def counted() -> "Iterator[Readings]":
+            for chunk in chunks:
+                dropped.append(chunk.dropped)
+                yield chunk
+
+        draft.seek(0)
+        draft.truncate()
+        written = write_positions(draft, replay(tracker, counted(), smooth=smooth, trained_on=model.site), site)
+        return Located(written, sum(dropped), tracker)
+
+    # A draft, because rows out of order mean starting again, and `out` may be a pipe.
+    with tempfile.TemporaryFile() as draft:
+        try:
+            located = write(read_chunks(readings_path, options=options, site=site), draft)
+        except OutOfOrder:
+            located = write([read_readings(readings_path, options=options, site=site)], draft)
+        draft.seek(0)
+        with replacing(out) as file:
+            shutil.copyfileobj(draft, file)
+    return located
+
+
+def _remarks(located: Located) -> Iterator[str]:
+    tracker = located.tracker
+    if located.dropped:
+        yield f"Dropped {located.dropped:,} impossible RSSI values."
+    if not tracker.model:
+        yield "The model no longer describes the site, so positions come from path loss alone. Run `swarmloc fit`."
+    elif tracker.masked:
+        yield f"Masked, as they differ from the model's: {', '.join(tracker.masked)}. Run `swarmloc fit` to use them."
+    if not tracker.calibrated:
+        yield "These positions are uncalibrated."
+    for receiver, offset_db in tracker.corrections_db.items():
+        yield f'Receiver "{receiver}" reads {offset_db:+.0f} dB off, and was corrected.'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="swarmloc locate", description="Turn recorded readings into positions.")
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("readings", type=Path, metavar="READINGS")
+    parser.add_argument("--out", type=Path, required=True, metavar="POSITIONS", help="the CSV file to write")
+    parser.add_argument("--smooth", action="store_true", help="use the future too: for history and reports")
+    parser.add_argument("--site", type=Path, metavar="SITE_DIR", help="the site as it is today")
+    add_table_arguments(parser)
+    given = parser.parse_args()
+    options = TableOptions.from_arguments(given)
+    located = locate(given.model, given.readings, given.out, smooth=given.smooth, site_dir=given.site, options=options)
+    print(f"Wrote {located.positions:,} positions to {given.out}", *_remarks(located), sep="\n", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    run_command(main)
