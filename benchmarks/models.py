@@ -1,0 +1,55 @@
+"""Models for benchmarks, fitted by the real command and kept until the code that fits them changes."""
+
+import hashlib
+import json
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import psutil
+
+from benchmarks.figures import RESULTS_DIR, ROOT
+
+
+@dataclass(frozen=True)
+class Spent:
+    wall_s: float
+    cpu_s: float
+    peak_bytes: int  # of the command and its workers together
+
+
+def run_measured(command: list[str]) -> Spent:
+    started, peak_bytes, cpu_s = time.perf_counter(), 0, {}
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, cwd=ROOT) as process:
+        while process.poll() is None:
+            resident = 0
+            try:
+                for member in (process, *process.children(recursive=True)):
+                    resident += member.memory_info().rss
+                    cpu_s[member.pid] = sum(member.cpu_times()[:2])
+            except psutil.NoSuchProcess:
+                pass
+            peak_bytes = max(peak_bytes, resident)
+            time.sleep(0.25)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Spent(time.perf_counter() - started, sum(cpu_s.values()), peak_bytes)
+
+
+def fitted_model(site_dir: Path, *options: str) -> Path:
+    code = sorted([*(ROOT / "training").rglob("*.py"), ROOT / "host" / "features.py"])
+    inputs = sorted(
+        path for path in site_dir.iterdir() if path.name == "survey.csv" or path.suffix in (".toml", ".png")
+    )
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in code + inputs) + repr(options).encode())
+    model = RESULTS_DIR / "models" / f"{site_dir.name}-{digest.hexdigest()[:12]}.swarmloc"
+    if not model.with_suffix(".json").exists():
+        spent = run_measured([sys.executable, "-m", "training.fit", str(site_dir), "--out", str(model), *options])
+        model.with_suffix(".json").write_text(json.dumps(asdict(spent)))
+    return model
+
+
+def spent_fitting(model: Path) -> Spent:
+    return Spent(**json.loads(model.with_suffix(".json").read_text()))

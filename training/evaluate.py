@@ -1,0 +1,51 @@
+"""`python -m training.evaluate`: a model's error on walks whose positions are known."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from host.errors import run_command
+from host.tables import TableOptions, add_table_arguments, read_readings
+
+if TYPE_CHECKING:
+    from host.model import Model
+    from host.scoring import Comparison
+
+
+def evaluate(
+    model: "Model", truths: Sequence[Path], *, smooth: bool = False, options: TableOptions | None = None
+) -> "list[Comparison]":
+    """Locate each file afresh. The tracker never sees its positions."""
+    from host.replay import replay
+    from host.scoring import compare
+    from host.tracker import Tracker
+
+    walks = (read_readings(path, truth=True, options=options or TableOptions(), site=model.site) for path in truths)
+    return [compare(walk, replay(Tracker(model), [walk], smooth=smooth), model.site) for walk in walks]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="swarmloc evaluate", description="Measure a model on walks with x and y.")
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("truths", type=Path, nargs="+", metavar="TRUTH")
+    parser.add_argument("--smooth", action="store_true", help="use the future too")
+    parser.add_argument("--picture", type=Path, default=Path("evaluation.png"), help="default: %(default)s")
+    add_table_arguments(parser)
+    given = parser.parse_args()
+
+    from host.model import load_model
+    from host.scoring import Comparison
+    from training.pictures import draw_evaluation
+
+    model = load_model(given.model)
+    walks = evaluate(model, given.truths, smooth=given.smooth, options=TableOptions.from_arguments(given))
+    print(json.dumps(Comparison.joined(walks).figures()), flush=True)
+    draw_evaluation(model, dict(zip(map(str, given.truths), walks, strict=True)), given.picture)
+    print(f"Drew {given.picture}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    run_command(main)

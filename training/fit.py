@@ -1,0 +1,88 @@
+"""`python -m training.fit`: search for, train and quantize a site's model."""
+
+import argparse
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from host.errors import file_error, run_command
+from host.tables import TableOptions, add_table_arguments, read_readings
+from training.optimizers import OPTIMIZERS
+from training.settings import FULL, NETWORKS, QUICK, REFINED_LAYERS, Settings
+
+if TYPE_CHECKING:
+    from host.model import Model
+
+
+def fit(
+    site_dir: Path,
+    out: Path | None = None,
+    settings: Settings | None = None,
+    surveys: Sequence[Path] = (),
+    options: TableOptions | None = None,
+    cluster: str | None = None,
+) -> "Model":
+    """Fit a model and save it. Until then, finished trials are kept beside `out`, and a new call resumes from them."""
+    from threadpoolctl import threadpool_limits
+
+    from host.model import save_model
+    from host.site import MODEL_FILE, SURVEY_FILE, load_site
+    from training.pipeline import fit_model
+    from training.workers import Workers, open_pool
+
+    site, out = load_site(site_dir), out or site_dir / MODEL_FILE
+    if out.is_dir():
+        raise file_error(out, "this is a folder. Give --out the name of a file.")
+    surveys = surveys or [path for path in [site_dir / SURVEY_FILE] if path.exists()]
+    files = [read_readings(path, truth=True, options=options or TableOptions(), site=site) for path in surveys]
+    trials = out.with_name(f".{out.name}.trials")
+    with closing(open_pool(cluster)) as pool, threadpool_limits(1):
+        model = fit_model(site, site_dir, files, settings or Settings(), Workers(pool, trials))
+    save_model(model, out)
+    shutil.rmtree(trials)
+    return model
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError("give a whole number from 0 to 4294967295")
+    return int(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="swarmloc fit", description="Search for, train and quantize a site's model.")
+    add = parser.add_argument
+    add("site_dir", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add("--out", type=Path, metavar="MODEL", help="default: SITE_DIR/model.swarmloc")
+    add("--quick", action="store_true", help="a rougher model in a fraction of the time")
+    add("--seed", type=_seed, default=0, metavar="N", help="the same seed gives the same model")
+    add("--survey", type=Path, action="append", default=[], metavar="FILE", help="instead of survey.csv; repeatable")
+    add("--gateway", metavar="URL", help="take the site and survey from a gateway, and send it the model")
+    add("--cluster", metavar="ADDRESS", help="train on a Ray cluster, such as auto or HOST:6379")
+    add("--network", choices=NETWORKS, default=Settings.network, help="the family to search (default: %(default)s)")
+    add("--optimizer", choices=OPTIMIZERS, default=Settings.optimizer, help="default: %(default)s")
+    add("--refine", choices=REFINED_LAYERS, default=Settings.refine, help="layers that the swarm refines (%(default)s)")
+    add_table_arguments(parser)
+    given = parser.parse_args()
+    settings = Settings(QUICK if given.quick else FULL, given.seed, given.network, given.optimizer, given.refine)
+
+    from host.site import MODEL_FILE
+    from training.summary import summary
+
+    with ExitStack() as stack:
+        site_dir = given.site_dir
+        if given.gateway:
+            from host.remote.training import borrowed_site, send_model
+
+            site_dir = stack.enter_context(borrowed_site(given.gateway))
+        out = given.out or site_dir / MODEL_FILE
+        print(summary(fit(site_dir, out, settings, given.survey, TableOptions.from_arguments(given), given.cluster)))
+        if given.gateway:
+            send_model(given.gateway, out)
+        print("The gateway has the new model." if given.gateway else f"Saved {out}")
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,116 @@
+"""What receivers make of a tag on a track: the radio map, the survey's noise, and the faults of a real site."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+from host.arrays import Bools, Floats
+from training.noise import BANK, Noise
+from training.radio_map import RadioMap
+
+K = dict(
+    change=1.2,
+    rx=1.2,
+    body=2.0,
+    worn=0.5,
+    tag=9.0,
+    same=0.4,
+    dead=0.25,
+    faulty=0.1,
+    slowtag=0.15,
+    doubt=1.0,
+    scale=0.12,
+    reach=0.7,
+    lagged=0.25,
+)
+_FADE_M = 0.08  # fading is drawn afresh each time a tag moves this far: most of a wavelength
+_FIELD_POINTS = 192
+_FIELD_SPACING_M = 0.3
+
+
+@cache
+def _fields(receivers: int) -> Floats:
+    """[point, receiver]: smooth random fields of unit variance, on a square that wraps round."""
+    white = np.random.default_rng(0).standard_normal((2, _FIELD_POINTS, _FIELD_POINTS, receivers), np.float32)
+    total = np.zeros_like(white[0])
+    for field, reach_m, variance in zip(white, (K["reach"], 2.5), (0.7, 0.3), strict=True):
+        smooth = ndimage.gaussian_filter(field, reach_m / _FIELD_SPACING_M, mode="wrap", axes=(0, 1))
+        total += smooth * np.sqrt(variance) / smooth.std()
+    return total.reshape(-1, receivers)
+
+
+@cache
+def _white() -> Floats:
+    return np.random.default_rng(0).standard_normal(BANK, np.float32)
+
+
+def hear(tracks: Floats, radio_map: RadioMap, noise: Noise, receiver_xy: Floats, rng: np.random.Generator) -> Floats:
+    """Levels [track, second, receiver] of tags on `tracks` [track, second, 2], with NaN where nothing was heard."""
+    count, seconds, receivers = *tracks.shape[:2], len(receiver_xy)
+
+    def each_track(low: float, high: float) -> Floats:
+        return rng.uniform(low, high, (count, 1, 1)).astype(np.float32)
+
+    def series(bank: Floats) -> Floats:
+        starts = rng.integers(len(bank) - seconds, size=(count, receivers))
+        return sliding_window_view(bank, seconds)[starts].transpose(0, 2, 1)
+
+    step = np.diff(tracks, axis=1, prepend=2 * tracks[:, :1] - tracks[:, 1:2])
+    # A window's position is where it ends, but its packets left a little earlier.
+    points = radio_map.grid.nearest(tracks - K["lagged"] * step)
+    level_dbm = radio_map.mean_dbm.take(points, axis=0)
+    if not noise.surveyed:
+        level_dbm += (level_dbm - radio_map.mean_dbm.mean()) * each_track(-0.35, 0.35)
+
+    # The map's own doubt, and furniture that has moved since the survey.
+    x, y = np.moveaxis((tracks / _FIELD_SPACING_M).astype(int) + rng.integers(_FIELD_POINTS, size=(count, 1, 2)), 2, 0)
+    field = _fields(receivers).take(x % _FIELD_POINTS * _FIELD_POINTS + y % _FIELD_POINTS, axis=0)
+    doubt_db = K["doubt"] * radio_map.doubt_db.take(points, axis=0)
+    level_dbm += field * np.sqrt(doubt_db**2 + each_track(0, 2 * K["change"]) ** 2)
+
+    moving = np.hypot(step[..., 0], step[..., 1]) > _FADE_M / 2
+    level_dbm += _body_db(tracks, step, moving, receiver_xy, rng)
+    level_dbm += _offsets_db(count, receivers, noise.surveyed, rng)
+
+    fade = rng.integers(BANK // receivers - seconds, size=(count, 1)) + np.cumsum(moving, axis=1)
+    frozen_db = noise.fading_db * _white()[: BANK // receivers * receivers].reshape(-1, receivers).take(fade, axis=0)
+    scatter = np.exp(each_track(-2 * K["scale"], 2 * K["scale"]))
+    lost = rng.random(level_dbm.shape, np.float32) > noise.chance_heard(level_dbm) * _luck(
+        count, seconds, receivers, rng
+    )
+    level_dbm += np.where(moving[..., None], series(noise.moving_db), series(noise.still_db) + frozen_db) * scatter
+    level_dbm[lost] = np.nan
+    return level_dbm
+
+
+def _body_db(tracks: Floats, step: Floats, moving: Bools, receiver_xy: Floats, rng: np.random.Generator) -> Floats:
+    """The wearer's body, or the tag's own antenna, favours one side, and turns as they do."""
+    count, seconds = moving.shape
+    last_move = np.maximum.accumulate(np.where(moving, np.arange(seconds), 0), axis=1)
+    heading = np.take_along_axis(np.arctan2(step[..., 1], step[..., 0]), last_move, axis=1)
+    facing = heading * (rng.random((count, 1)) < 0.7) + rng.uniform(0, 2 * np.pi, (count, 1)).astype(np.float32)
+    depth_db = (rng.exponential(K["body"], (count, 1)) * (rng.random((count, 1)) < K["worn"])).astype(np.float32)
+    east, north = (receiver_xy[:, axis].astype(np.float32) - tracks[..., axis, None] for axis in (0, 1))
+    ahead = east * (depth_db * np.cos(facing))[..., None] + north * (depth_db * np.sin(facing))[..., None]
+    return ahead / np.sqrt(east * east + north * north + 1)
+
+
+def _offsets_db(count: int, receivers: int, surveyed: bool, rng: np.random.Generator) -> Floats:
+    """[track, 1, receiver]: tags differ in strength, receivers drift, and now and then one is far off."""
+    tag_spread_db = np.where(rng.random((count, 1)) < K["same"] * surveyed, 2, K["tag"])
+    offsets_db = rng.normal(0, tag_spread_db) + rng.normal(0, K["rx"], (count, receivers))
+    faulty = np.flatnonzero(rng.random(count) < K["faulty"])
+    offsets_db[faulty, rng.integers(receivers, size=len(faulty))] += rng.normal(0, 12, len(faulty))
+    return offsets_db[:, None].astype(np.float32)
+
+
+def _luck(count: int, seconds: int, receivers: int, rng: np.random.Generator) -> Floats:
+    """Scales the chance of being heard: dead receivers, lossy networks, and tags that advertise seldom."""
+    dead_share = np.where(rng.random((count, 1, 1)) < K["dead"], rng.uniform(0, 0.4, (count, 1, 1)), 0)
+    alive = rng.random((count, 1, receivers)) >= dead_share
+    delivered = np.where(rng.random((count, 1, 1)) < 0.25, rng.uniform(0.5, 1.2, (count, 1, 1)), 1)
+    interval_s = np.where(rng.random((count, 1)) < K["slowtag"], np.exp(rng.uniform(0, np.log(5), (count, 1))), 1)
+    adverts = np.diff((np.arange(seconds + 1) + rng.random((count, 1)) * interval_s) // interval_s, axis=1) > 0
+    return (alive * delivered).astype(np.float32) * adverts[..., None]

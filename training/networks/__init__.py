@@ -1,0 +1,1 @@
+"""The networks. Only `causal`, `autoencoder`, `trainer` and `quantize` import TensorFlow."""
