@@ -1,0 +1,30 @@
+"""The offline half of the demo: survey the pretend clinic, fit a model, locate a walk, and draw the error."""
+
+from pathlib import Path
+
+from host.locate import locate
+from host.model import load_model
+from host.scoring import Comparison
+from host.site import MODEL_FILE, SURVEY_FILE
+from simulator.building import Building
+from simulator.recordings import record_survey, record_walks, save
+from training.evaluate import evaluate
+from training.pictures import draw_evaluation
+
+
+def survey(building: Building, site_dir: Path) -> None:
+    save(record_survey(building), site_dir / SURVEY_FILE)
+
+
+def measure(building: Building, site_dir: Path) -> str:
+    """Locate a new walk with the site's model, and say how far off it was."""
+    walk, picture = save(record_walks(building, tags=1, seconds=240), site_dir / "walk.csv"), site_dir / "walk.png"
+    locate(site_dir / MODEL_FILE, walk, site_dir / "positions.csv")
+    model = load_model(site_dir / MODEL_FILE)
+    walks = evaluate(model, [walk])
+    draw_evaluation(model, {"simulated walk": walks[0]}, picture)
+    figures = Comparison.joined(walks).figures()
+    return (
+        f"On a simulated walk of {figures['seconds']} s the mean error is {figures['mean']:.2f} m, "
+        f"and nine in ten are within {figures['p90']:.2f} m. Picture: {picture}"
+    )

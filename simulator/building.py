@@ -1,0 +1,84 @@
+"""A pretend building: bands of rooms on both sides of a corridor, joined by halls, with stairs in the first."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from host.arrays import Bools, Floats, Ints
+from host.path_loss import Layout
+
+BAY_M = 5.0  # a room's width
+BAND_M = 10.0  # a room, the corridor, and the room opposite
+ROOM_M = 4.0  # a room's depth
+DOOR_M = 1.2
+_BAYS_PER_HALL = 6
+_FIRST_HALL = 2
+_RECEIVER_HEIGHT_M = 2.4
+
+
+@dataclass(frozen=True)
+class Building:
+    """It has one receiver for each 50 square metres: 12 at the default size."""
+
+    bays: int = 6
+    bands: int = 2
+    floors: int = 1
+    seed: int = 0
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.bays * BAY_M, self.bands * BAND_M
+
+    @cached_property
+    def floor_ids(self) -> list[str]:
+        return ["ground", *(f"floor-{floor}" for floor in range(1, self.floors))]
+
+    @cached_property
+    def receiver_ids(self) -> list[str]:
+        return [f"receiver-{number + 1:02}" for number in range(len(self.layout))]
+
+    @cached_property
+    def layout(self) -> Layout:
+        floor, band, bay = np.indices((self.floors, self.bands, self.bays)).reshape(3, -1)
+        shift = np.random.default_rng(self.seed).uniform(-1.2, 1.2, (2, len(bay)))
+        x, y = (bay + 0.5) * BAY_M + shift[0], band * BAND_M + np.where(bay % 2, BAND_M - 2, 2) + shift[1]
+        return Layout(np.column_stack([x, y, np.full(len(x), _RECEIVER_HEIGHT_M)]).round(2), floor)
+
+    @cached_property
+    def halls(self) -> Ints:
+        """The bays that are open from one side of the building to the other."""
+        return np.arange(min(_FIRST_HALL, self.bays - 1), self.bays, _BAYS_PER_HALL)
+
+    @property
+    def stairs_xy(self) -> tuple[float, float]:
+        return (self.halls[0] + 0.5) * BAY_M, 1.5
+
+    def wall_lines(self) -> list[tuple[int, float]]:
+        """Every inner line that walls stand on: its axis, and where it cuts that axis."""
+        across = [band * BAND_M + at for band in range(self.bands) for at in (0, ROOM_M, BAND_M - ROOM_M)]
+        return [*((0, bay * BAY_M) for bay in range(1, self.bays)), *((1, y) for y in across[1:])]
+
+    def is_wall(self, axis: int, line: float, along: Floats) -> Bools:
+        if axis == 0:
+            return np.abs(along % BAND_M - BAND_M / 2) > BAND_M / 2 - ROOM_M
+        door = (np.abs(along % BAY_M - BAY_M / 2) < DOOR_M / 2) & (line % BAND_M != 0)
+        return ~door & ~np.isin(along // BAY_M, self.halls)
+
+    def walls_between(self, first_xy: Floats, second_xy: Floats) -> Ints:
+        walls = np.zeros(len(first_xy), int)
+        for axis, line in self.wall_lines():
+            crossing = np.flatnonzero((first_xy[:, axis] < line) != (second_xy[:, axis] < line))
+            start, span = first_xy[crossing], second_xy[crossing] - first_xy[crossing]
+            along = start[:, 1 - axis] + span[:, 1 - axis] * (line - start[:, axis]) / span[:, axis]
+            walls[crossing] += self.is_wall(axis, line, along)
+        return walls
+
+    def walls_image(self, pixel_m: float, thickness_m: float) -> Bools:
+        """[x, y]: true on a wall."""
+        centres = [(np.arange(round(side / pixel_m)) + 0.5) * pixel_m for side in self.size]
+        walls = np.zeros([len(along) for along in centres], bool)
+        for axis, line in self.wall_lines():
+            near, solid = np.abs(centres[axis] - line) < thickness_m / 2, self.is_wall(axis, line, centres[1 - axis])
+            walls |= np.outer(solid, near) if axis else np.outer(near, solid)
+        return walls | np.pad(np.zeros(np.array(walls.shape) - 4, bool), 2, constant_values=True)

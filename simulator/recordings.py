@@ -1,0 +1,59 @@
+"""Readings files of the pretend site, as `collect` would record them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from host.atomic import replacing
+from simulator.building import Building
+from simulator.people import Journey, floor_of, standing, survey_points, wander
+from simulator.radio import Radio
+
+START = 1_800_000_000.0  # Unix seconds
+ADVERT_INTERVAL_S = 0.5
+SURVEY_TAG = "0200000000aa"
+
+
+def record(
+    building: Building, journeys: Mapping[str, Journey], seconds: float, rng: np.random.Generator, start: float = START
+) -> pd.DataFrame:
+    """One row for each packet, in order of time, with its truth."""
+    radio, tables = Radio(building), []
+    for tag, journey in journeys.items():
+        # Bluetooth delays each advert by up to 10 ms.
+        gaps_s = ADVERT_INTERVAL_S + rng.uniform(0, 0.01, int(seconds / ADVERT_INTERVAL_S))
+        times = (np.cumsum(gaps_s) - rng.uniform(0, ADVERT_INTERVAL_S - 0.002)).round(3)
+        places, headings = journey.at(times[times < seconds])
+        packets = radio.hear(places, headings, rng)
+        columns = {
+            "time": (start + times[packets.advert]).round(3),
+            "receiver": pd.Categorical.from_codes(packets.receiver, pd.Index(building.receiver_ids)),
+            "tag": tag,
+            "rssi": packets.rssi_dbm,
+            "x": places[packets.advert, 0].round(2),
+            "y": places[packets.advert, 1].round(2),
+            "floor": pd.Categorical.from_codes(floor_of(places)[packets.advert], pd.Index(building.floor_ids)),
+        }
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables).sort_values("time", kind="stable")
+
+
+def record_survey(building: Building, spacing_m: float = 2.5, seconds_each: int = 20) -> pd.DataFrame:
+    rng = np.random.default_rng(building.seed + 2)
+    points = survey_points(building, spacing_m, rng)
+    return record(building, {SURVEY_TAG: standing(points, seconds_each, rng)}, len(points) * seconds_each, rng)
+
+
+def record_walks(building: Building, tags: int, seconds: float, seed: int = 0) -> pd.DataFrame:
+    """People who wander, a week after the survey."""
+    rng = np.random.default_rng([building.seed, 3, seed])
+    journeys = {f"0200{number:08x}": wander(building, seconds, rng) for number in range(1, tags + 1)}
+    return record(building, journeys, seconds, rng, START + 7 * 86_400)
+
+
+def save(table: pd.DataFrame, path: Path) -> Path:
+    with replacing(path) as file:
+        table.to_csv(file, index=False, lineterminator="\n")
+    return path
