@@ -1,0 +1,63 @@
+"""The laptop's side of `fit --gateway`: borrow what training needs, and send the model back."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlencode
+
+import tomlkit
+from pydantic import ValidationError
+
+from host.atomic import replace_bytes, replacing
+from host.errors import SwarmlocError
+from host.remote.client import GatewayClient
+from host.site import SITE_FILE, SURVEY_FILE, Site
+from host.web.pictures import image_names
+
+_client_at = cache(GatewayClient.at)  # so that the key is asked for only once
+
+
+@contextmanager
+def borrowed_site(url: str) -> Iterator[Path]:
+    """A folder with the gateway's site, images and survey, and neither its keys, its settings nor its tags' names.
+
+    It is made in the working directory and removed when the block succeeds. After a failure it stays, so that the
+    same command resumes the search, and a model that could not be sent is not lost.
+    """
+    client = _client_at(url)
+    try:
+        site = Site.model_validate(client.json("GET", "/api/site")).model_copy(update={"tags": ()})
+    except ValidationError:
+        raise SwarmlocError(f"{client.name}: its site cannot be read. Use the same Swarmloc on both.") from None
+    folder = Path("borrowed-" + re.sub(r"[^\w.]", "-", client.name))
+    folder.mkdir(mode=0o700, exist_ok=True)
+    replace_bytes(folder / ".gitignore", b"*\n")
+    _download(client, "/api/survey.csv", folder / SURVEY_FILE)
+    for name in image_names(site):
+        _download(client, f"/api/images?{urlencode({'name': name})}", folder / name)
+    replace_bytes(folder / SITE_FILE, tomlkit.dumps(site.model_dump(exclude_defaults=True)).encode())
+    yield folder
+    shutil.rmtree(folder)
+
+
+def send_model(url: str, path: Path) -> None:
+    """The gateway puts it to use at once, and keeps the one before."""
+    try:
+        with _client_at(url).request("PUT", "/api/model", path.read_bytes()):
+            pass
+    except SwarmlocError as error:
+        raise SwarmlocError(f"{error} The model is kept as {path}; the app's Train page can upload it.") from None
+
+
+def _download(client: GatewayClient, route: str, path: Path) -> None:
+    with client.request("GET", route) as response:
+        if response.status == 204:
+            path.unlink(missing_ok=True)
+            return
+        with replacing(path) as file:
+            shutil.copyfileobj(response, file)
+            if response.length:
+                raise SwarmlocError(f"{client.name}: {path.name} did not arrive whole. Run the command again.")

@@ -1,0 +1,1 @@
+"""The web app: its static files, and the routes that only it needs."""

@@ -1,0 +1,12 @@
+"""Adds the web app to the gateway's HTTP side."""
+
+from aiohttp import web
+
+from host.web import check_walk, coverage, models, pictures, setup, shell, trainer
+
+
+def install(app: web.Application) -> None:
+    for subject in (shell, setup, pictures):
+        app.add_routes(subject.routes)
+    for stateful in (coverage, models, trainer, check_walk):
+        stateful.install(app)

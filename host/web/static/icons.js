@@ -1,0 +1,35 @@
+// Line drawings on a grid of 24.
+
+const SVG = "http://www.w3.org/2000/svg";
+const RING = "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0";
+const PATHS = {
+  live: "M12 21c-4.5-4.5-7-7.7-7-11a7 7 0 0 1 14 0c0 3.3-2.5 6.5-7 11zM10 10a2 2 0 1 0 4 0a2 2 0 1 0-4 0",
+  history: `${RING}M12 7v5l3 2`,
+  setup: "M3 4h18v16H3zM10 4v7M3 11h4M14 20v-6h7",
+  survey: "M6 21V4h12l-3 4 3 4H6",
+  train: "M4 4v16h16M8 15l4-5 3 2 5-6",
+  health: "M3 12h4l3-7 4 14 3-7h4",
+  tag: "M4 4h8l8 8-8 8-8-8zM8.5 8.5h.01",
+  receiver: "M12 12v8M8.5 8.5a5 5 0 0 0 0 7M15.5 8.5a5 5 0 0 1 0 7M5.5 5.5a9 9 0 0 0 0 13M18.5 5.5a9 9 0 0 1 0 13",
+  lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
+  good: "M5 13l4 4L19 7",
+  warn: "M12 4L2.5 20h19zM12 10v4M12 17h.01",
+  bad: `${RING}M12 7v6M12 16.5h.01`,
+  info: `${RING}M12 11v6M12 7.5h.01`,
+  plus: "M5 12h14M12 5v14",
+  minus: "M5 12h14",
+  fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  play: "M7 4l13 8-13 8z",
+  pause: "M8 5v14M16 5v14",
+  download: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  more: "M9 6l6 6-6 6",
+};
+
+export function icon(name) {
+  const drawing = document.createElementNS(SVG, "svg");
+  drawing.setAttribute("class", `icon-${name}`);
+  drawing.setAttribute("viewBox", "0 0 24 24");
+  drawing.setAttribute("aria-hidden", "true");
+  drawing.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", PATHS[name]);
+  return drawing;
+}

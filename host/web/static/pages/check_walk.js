@@ -1,0 +1,124 @@
+// A walk with known positions that measures today's error, for the model in use beside the one before it.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { button, card, empty, figure, link, notice, primary, progress, quiet, row, small, table } from "../widgets.js";
+import { duration, metres, moment, percent } from "../words.js";
+import { lacking } from "./readiness.js";
+import { Sitting } from "./sitting.js";
+
+const WANTED_S = 300;
+const TOO_SHORT_S = 120;
+const CLEAR_DIFFERENCE_M = 0.2; // about twice the standard error of such a walk's mean
+
+/** `known.model` is kept up to date by the Train page. */
+export function checkWalk(page, known) {
+  const sitting = new Sitting(page);
+  let scored = { model: null };
+
+  function scores() {
+    if (scored.model !== known.model) {
+      const pending = (scored = { model: known.model, waiting: true });
+      get("/api/check-walk/scores")
+        .then(
+          (result) => (pending.result = result),
+          (error) => (pending.error = error.message),
+        )
+        .then(() => page.update((pending.waiting = false)));
+    }
+    return scored;
+  }
+
+  function recorder() {
+    const walkedS = sitting.recorded.reduce((sum, step) => sum + step.end - step.start, 0);
+    const finish = page.does(async () => {
+      await sitting.close();
+      scored = { model: null };
+    });
+    const prompt = sitting.state.walking
+      ? "Walk straight at a steady pace, and tap each place where you turn."
+      : "Tap where you are, then start walking.";
+    return [
+      figure(duration(walkedS), `walked, of ${duration(WANTED_S)}`),
+      progress("The walk", walkedS, WANTED_S),
+      h("p", { role: "status" }, prompt),
+      row(
+        (walkedS >= WANTED_S ? primary : button)("Finish and score", finish),
+        sitting.state.walking &&
+          button(
+            "Pause",
+            page.does(() => sitting.act("stop")),
+          ),
+        button(
+          "Undo last",
+          page.does(() => sitting.act("undo")),
+          { disabled: !sitting.recorded.length },
+        ),
+      ),
+      sitting.hearing(),
+    ];
+  }
+
+  return (restoreButton) => {
+    const blocked = lacking("tag");
+    if (blocked || !sitting.state) return { panel: blocked, scene: {} };
+    const scene = { still: (pen) => sitting.draw(pen) };
+    if (sitting.isCheckWalk) {
+      const tap = page.does((point) => sitting.act("waypoint", point));
+      return { panel: recorder(), scene: { ...scene, tap, aiming: true, floorIsFixed: sitting.isBusy } };
+    }
+    if (sitting.state.open) {
+      return {
+        panel: empty(
+          "survey",
+          "A survey is being recorded",
+          "Finish it before a check walk.",
+          link("Go to it", "#survey"),
+        ),
+        scene: {},
+      };
+    }
+    const { waiting, error, result } = scores();
+    const panel = [
+      waiting ? quiet("Scoring…") : error ? notice("bad", error) : result && [comparison(result), restoreButton],
+      quiet(
+        "Walk for five minutes with a tag, and tap each turn on the plan. No model learns from this walk, so it shows the true error today.",
+      ),
+      sitting.tagChooser(),
+      row(
+        primary(
+          result ? "Walk again" : "Start a check walk",
+          page.does(() => sitting.open(true)),
+        ),
+      ),
+    ];
+    return { panel, scene };
+  };
+}
+
+function comparison({ time, current, previous }) {
+  const { seconds } = current;
+  const columns = [current, previous].filter(Boolean);
+  const line = (name, value) => [name, ...columns.map(value)];
+  return card(
+    h("strong", {}, "Measured error"),
+    table(
+      "Measured error",
+      ["", current.has_model ? "In use" : "With no model", previous && "Previous"].filter((name) => name !== null),
+      [
+        line("Mean", (one) => metres(one.mean)),
+        line("Nine in ten within", (one) => metres(one.p90)),
+        line("Inside its circle", (one) => percent(one.in_radius)),
+      ],
+    ),
+    verdict(seconds, previous && previous.mean - current.mean),
+    small(`${duration(seconds)} of walking, ${moment(time)}`),
+  );
+}
+
+function verdict(seconds, gainM) {
+  if (seconds < TOO_SHORT_S) return notice("warn", "This walk was too short to judge by. Walk for five minutes.");
+  if (gainM === null) return null;
+  if (Math.abs(gainM) < CLEAR_DIFFERENCE_M) return notice("info", "The two are too close to tell apart on one walk.");
+  return gainM > 0 ? notice("good", "The model in use did better.") : notice("warn", "The previous model did better.");
+}

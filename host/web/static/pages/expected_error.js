@@ -1,0 +1,98 @@
+// A model's own account of its error: the figures, a map, and what would help most.
+
+import { h } from "../dom.js";
+import { drawAdvice, drawReceivers } from "../map/ground.js";
+import { drawHeat, heatPicture, legend } from "../map/heat.js";
+import { nameOf, shared } from "../site.js";
+import { card, figure, heading, list, notice, pill, quiet, small } from "../widgets.js";
+import { metres, moment } from "../words.js";
+
+const pictured = new WeakMap();
+
+/** `current` and `installed` are as /api/model gives them. */
+export function expectedError(page, { current, installed }) {
+  if (!current) {
+    const panel = quiet("A model learns how radio behaves in this building. Until there is one, positions are rough.");
+    return { panel, scene: { still: drawReceivers } };
+  }
+  const { report } = current;
+  if (!pictured.has(report)) pictured.set(report, errorPictures(report.error_maps ?? []));
+  const { tiles, least, most } = pictured.get(report);
+  const hints = hintsOf(report);
+  const still = (pen) => {
+    for (const tile of tiles)
+      if (tile.floor === pen.floor.id) drawHeat(pen, tile.picture, ...tile.corners, tile.serves);
+    drawReceivers(pen);
+    for (const hint of hints)
+      if (hint.floor === pen.floor.id) drawAdvice(pen, [hint.x, hint.y], `${hint.letter}: ${hint.kind}`);
+  };
+  const hintItem = (hint) => ({
+    key: hint.letter,
+    start: pill(null, hint.letter),
+    name: hint.name,
+    detail: hint.why + (shared.site.floors.length > 1 ? ` · ${nameOf("floors", hint.floor)}` : ""),
+    onclick: page.does(() => (shared.floorId = hint.floor)),
+  });
+  const panel = [
+    card(h("strong", {}, "Expected error"), figures(current), small(`In use since ${moment(installed)}`)),
+    tiles.length > 0 && [
+      legend(metres(least), metres(most)),
+      small("The map shows the error of simulated walks. Darker is worse."),
+    ],
+    hints.length > 0 && [heading("What would help most"), list("What would help most", hints, hintItem)],
+  ];
+  return { panel, scene: { still } };
+}
+
+function figures({ calibrated, report }) {
+  if (!calibrated) return notice("warn", "Unknown: this model had no survey to learn from.");
+  if (!report.expected_m)
+    return notice("warn", "Unknown: the survey is too small to hold any back. Add points, or do a check walk.");
+  const { int8, knn } = report.expected_m;
+  return [
+    h(
+      "div",
+      { class: "figures" },
+      figure(metres(int8.moving), "while moving"),
+      figure(metres(int8.standing), "while standing"),
+    ),
+    small(
+      `Means, on parts of the survey that training held back. Plain k-NN gives ${metres(knn.moving)} and ${metres(knn.standing)}.`,
+    ),
+  ];
+}
+
+function hintsOf({ thin = [], receiver_hints: receivers = [] }) {
+  return [
+    ...thin.map((place) => ({
+      ...place,
+      kind: "survey",
+      name: "Survey here",
+      why: `The nearest point is ${metres(place.gap_m)} away`,
+    })),
+    ...receivers.map((place) => ({
+      ...place,
+      kind: "receiver",
+      name: "Add a receiver here",
+      why: `The error is ${metres(place.error_m)}, and none is near`,
+    })),
+  ].map((hint, index) => ({ ...hint, letter: String.fromCharCode(65 + index) }));
+}
+
+function errorPictures(maps) {
+  const errors = maps.flatMap((map) => map.error_m).sort((one, other) => one - other);
+  const least = errors[0];
+  // At least a metre of range, or an even model would look patchy.
+  const most = Math.max(errors.at(-1), least + 1);
+  const tiles = maps.map(({ floor, serves, low, high, shape, error_m: errorM }) => {
+    const cells = errorM.map((error, index) => [
+      Math.floor(index / shape[1]),
+      index % shape[1],
+      (error - least) / (most - least),
+    ]);
+    const halfCell = (axis) => (high[axis] - low[axis]) / (shape[axis] - 1) / 2;
+    const corners = [low.map((at, axis) => at - halfCell(axis)), high.map((at, axis) => at + halfCell(axis))];
+    return { floor, serves, corners, picture: heatPicture(shape, cells) };
+  });
+  return { tiles, least, most };
+}

@@ -1,0 +1,156 @@
+// How the receivers, the tags and the gateway are, and what to do about it.
+
+import { get, send } from "../api.js";
+import { h } from "../dom.js";
+import { grouped, least } from "../lists.js";
+import { byName, called, isOwner, shared } from "../site.js";
+import {
+  button,
+  card,
+  code,
+  empty,
+  heading,
+  list,
+  notice,
+  pill,
+  quiet,
+  row,
+  small,
+  spread,
+  title,
+} from "../widgets.js";
+import { counted, duration } from "../words.js";
+
+const LONG_SILENT_S = 3600;
+const HIGH_LOSS = 0.05;
+const MANY_RESTARTS = 3;
+const STATES = {
+  online: ["good", "Online"],
+  silent: ["bad", "Silent"],
+  waiting: ["warn", "Not heard yet"],
+  retired: [null, "Retired"],
+};
+const LINK_ADVICE = [
+  ["wifi", "not_found", "It cannot find the WiFi network. ESP32 boards need 2.4 GHz."],
+  ["wifi", "refused", "The WiFi refuses its password. Flash it again with the right one."],
+  ["gateway", "not_found", "It cannot resolve the gateway's name. Flash it again with the gateway's address."],
+  ["broker", "refused", "The MQTT broker refuses its password. Flash it again with the right one."],
+];
+
+export function healthPage(page) {
+  let tags = [];
+  page.poll(5000, async () => ({ tags } = await get("/api/tags")));
+  const signOut = page.does(async () => location.reload(await send("POST", "/sign-out")));
+
+  return () => {
+    const { alerts, receivers } = shared.health;
+    const version = usualVersion(receivers);
+    const judged = [...receivers].sort(byName).map((receiver) => ({ receiver, advice: adviceFor(receiver, version) }));
+    judged.sort((one, other) => Boolean(other.advice.length) - Boolean(one.advice.length));
+    const silent = tags
+      .filter((tag) => silenceS(tag) >= LONG_SILENT_S)
+      .sort((one, other) => silenceS(other) - silenceS(one));
+    const general = alerts.filter((alert) => !alert.receiver);
+    const troubles = general.length + judged.filter(({ advice }) => advice.length).length + silent.length;
+    const verdict = troubles ? pill("warn", `${counted(troubles, "thing")} to look at`) : pill("good", "All is well");
+    const flashAdvice = ["Plug an ESP32 into a USB port and run ", code("swarmloc flash"), ". It then appears here."];
+    const panel = [
+      title("Health", (troubles > 0 || receivers.length > 0) && verdict),
+      general.map((alert) => notice(alert.zone ? "bad" : "warn", alert.message)),
+      heading("Receivers"),
+      receivers.length
+        ? h("div", { class: "cards" }, judged.map(receiverCard))
+        : empty("receiver", "No receivers yet", flashAdvice),
+      heading("Tags long silent"),
+      silent.length
+        ? list("Tags long silent", silent, silentTag)
+        : quiet("No tag has been silent for an hour or more."),
+      heading("Gateway"),
+      card(gatewayFacts()),
+      row(button("Sign out", signOut)),
+    ];
+    return { panel };
+  };
+}
+
+function usualVersion(receivers) {
+  const versions = receivers.map((receiver) => receiver.board?.version).filter(Boolean);
+  return least(grouped(versions, String).values(), (same) => -same.length)?.[0];
+}
+
+function adviceFor(receiver, usual) {
+  const { board, state } = receiver;
+  if (state === "retired") return [];
+  const placeIt = isOwner()
+    ? h("a", { href: "#setup/receivers" }, "Put it on the plan.")
+    : "The owner can put it on the plan.";
+  return [
+    ...shared.health.alerts.filter((alert) => alert.receiver === receiver.id).map((alert) => alert.message),
+    ...LINK_ADVICE.filter(([link, fault]) => board?.[link] === fault).map(([, , advice]) => advice),
+    !receiver.has_key && ["No board holds its key. Flash one with ", code("swarmloc flash"), " under this name."],
+    receiver.has_key && state === "waiting" && "Nothing has come from it since the gateway started. Check its power.",
+    !receiver.placed && ["It has no place, so it is not used. ", placeIt],
+    receiver.loss > HIGH_LOSS && "Many of its messages are lost. Move it, or an access point, for better WiFi.",
+    receiver.restarts >= MANY_RESTARTS &&
+      `It has restarted ${receiver.restarts} times. Try another power supply and cable.`,
+    board?.drops > 0 && "It has dropped adverts from your tags. Set the tags to advertise less often.",
+    board?.version && board.version !== usual && "Its firmware differs from the others'. Flash the older boards again.",
+  ].filter(Boolean);
+}
+
+function facts(pairs) {
+  return h(
+    "dl",
+    { class: "facts" },
+    pairs.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
+}
+
+function receiverCard({ receiver, advice }) {
+  const { board, correction_db: drift, state, silent_s: silentS } = receiver;
+  const [tone, words] = STATES[state];
+  const heard = receiver.messages > 0;
+  return card(
+    spread(
+      h("p", {}, h("strong", {}, called(receiver))),
+      pill(tone, state === "silent" && silentS ? `Silent for ${duration(silentS)}` : words),
+    ),
+    facts([
+      ["Loss", heard ? `${(receiver.loss * 100).toFixed(1)}%` : "–"],
+      [
+        "Drift",
+        drift
+          ? `${drift > 0 ? "+" : ""}${drift.toFixed(0)} dB`
+          : heard && shared.health.model.calibrated
+            ? "None"
+            : "–",
+      ],
+      ["Version", board?.version || "–"],
+      ["Up for", board && state === "online" ? duration(board.uptime_s) : "–"],
+    ]),
+    advice.map((words) => notice("warn", words)),
+  );
+}
+
+const silenceS = (tag) => (tag.heard ? shared.health.time - tag.heard : shared.health.uptime_s);
+
+function silentTag(tag) {
+  const span = `${tag.heard ? "" : "at least "}${duration(silenceS(tag))}`;
+  return {
+    key: tag.id,
+    name: called(tag),
+    detail: "If it is on the site, change its battery.",
+    end: small(`Silent for ${span}`),
+  };
+}
+
+function gatewayFacts() {
+  const { model, history, uptime_s: uptimeS, tags, udp_port: port } = shared.health;
+  return facts([
+    ["Up for", duration(uptimeS)],
+    ["Model", model.calibrated ? "Surveyed" : model.in_use ? "Uncalibrated" : "None in use"],
+    ["Tags here", `${tags.present} of ${tags.enrolled}`],
+    ["History kept", counted(history.retention_days, "day")],
+    ["Receivers' port", `UDP ${port}`],
+  ]);
+}

@@ -1,0 +1,153 @@
+// Where every tag is now.
+
+import { h } from "../dom.js";
+import { grouped } from "../lists.js";
+import { drawReceivers, drawZones } from "../map/ground.js";
+import { drawTags, lookOf, markAt, touched } from "../map/tags.js";
+import { byName, called, currentFloor, floorIdOf, isOwner, nameOf, shared } from "../site.js";
+import { list, matches, notice, pill, quiet, searchBox, small, tabs, title } from "../widgets.js";
+import { duration, metres } from "../words.js";
+import { Feed } from "./feed.js";
+import { lacking } from "./readiness.js";
+
+const MOST_ALERTS = 3;
+const STALE_S = 10;
+const STILLNESS = matchMedia("(prefers-reduced-motion: reduce)");
+
+export function livePage(page) {
+  const feed = new Feed(page.signal, () => page.update());
+  const view = { query: "", listing: "tags", chosen: null };
+  const change = (values) => {
+    Object.assign(view, values);
+    page.update();
+  };
+  const choose = (id) => {
+    const fix = feed.latest(id);
+    if (fix) shared.floorId = fix.floor;
+    change({ chosen: id === view.chosen ? null : id });
+    if (fix) page.map.reveal([fix.x, fix.y]);
+  };
+
+  function tagItem(tag) {
+    const fix = feed.latest(tag.id);
+    return {
+      key: tag.id,
+      name: called(tag),
+      detail: fix ? whereabouts(fix, feed.time) : "Not heard",
+      start: h("span", { class: "swatch", style: { background: fix ? lookOf(tag.id).colour : "var(--line)" } }),
+      end: fix && small(`± ${metres(fix.radius)}`),
+      pressed: tag.id === view.chosen,
+      onclick: () => choose(tag.id),
+    };
+  }
+
+  function zoneItem(zone, inside = []) {
+    return {
+      key: zone.id,
+      name: called(zone) + (zone.restricted ? " (restricted)" : ""),
+      detail:
+        inside
+          .slice(0, 6)
+          .map(({ tag }) => lookOf(tag).name)
+          .join(", ") + (inside.length > 6 ? ", …" : ""),
+      end: pill(null, inside.length ? `${inside.length} inside` : "Empty"),
+      onclick: () => {
+        shared.floorId = floorIdOf(zone);
+        change({ query: called(zone), listing: "tags" });
+      },
+    };
+  }
+
+  return () => {
+    const { tags, zones } = shared.site;
+    const fixes = tags.map((tag) => feed.latest(tag.id)).filter(Boolean);
+    const visits = grouped(
+      fixes.flatMap(({ tag, zones }) => zones.map((zone) => ({ tag, zone }))),
+      (one) => one.zone,
+    );
+    const placesOf = (tag) => feed.latest(tag.id)?.zones.map((id) => nameOf("zones", id)) ?? [];
+    const found = tags.filter(
+      (tag) => !view.query || matches(view.query, tag.name, tag.id, ...tag.groups, ...placesOf(tag)),
+    );
+    const foundZones = zones.filter((zone) => matches(view.query, called(zone)));
+    const emphasis = {
+      chosen: view.chosen,
+      alarmed: new Set(shared.health.alerts.filter((alert) => alert.zone).map((alert) => alert.tag)),
+      wanted: view.query && view.listing === "tags" ? new Set(found.map((tag) => tag.id)) : null,
+    };
+    const tracks = fixes.map((fix) => feed.tracks.get(fix.tag));
+    const onFloor = fixes.filter((fix) => fix.floor === currentFloor()?.id);
+    const scene = {
+      still(pen) {
+        const count = (zone) => (visits.has(zone.id) ? ` · ${visits.get(zone.id).length}` : "");
+        drawZones(pen, { caption: (zone) => called(zone).slice(0, 20) + count(zone) });
+        drawReceivers(pen, { isHollow: isSilent });
+      },
+      moving(pen, nowMs) {
+        const time = STILLNESS.matches ? feed.time : feed.shownTime(nowMs);
+        drawTags(
+          pen,
+          tracks.map((track) => markAt(track, time)),
+          time,
+          emphasis,
+        );
+        return tracks.length > 0 && time < feed.time;
+      },
+      tap: (point) => choose(touched(page.map, point, onFloor, (fix) => [fix.x, fix.y])?.tag ?? null),
+    };
+    const listing =
+      view.listing === "tags"
+        ? list("Tags", found.sort(byName), tagItem)
+        : list("Zones", foundZones.sort(byName), (zone) => zoneItem(zone, visits.get(zone.id)));
+    const panel = [
+      title("Live", tags.length > 0 && pill(null, `${fixes.length} of ${tags.length} tags here`)),
+      h("div", { class: "stack", role: "log", hidden: !shared.health.alerts.length }, alertNotices()),
+      lacking("floor", "receivers", "tag") ?? [
+        searchBox("Search tags, groups and zones", view.query, (query) => change({ query })),
+        zones.length > 0 &&
+          tabs(
+            "List",
+            [
+              ["tags", "Tags"],
+              ["zones", "Zones"],
+            ],
+            view.listing,
+            (listing) => change({ listing, query: "" }),
+          ),
+        listing.some(Boolean) ? listing : quiet("Nothing matches that."),
+        !shared.health.model.calibrated && roughNotice(),
+        small("A tag is inside its circle nine times in ten. Diamonds are receivers."),
+      ],
+    ];
+    return { panel, scene };
+  };
+}
+
+const isSilent = ({ id }) => shared.health.receivers.some((report) => report.id === id && report.state === "silent");
+
+function whereabouts(fix, now) {
+  const zone = fix.zones.at(-1) ?? fix.zone;
+  const floor = (shared.site.floors.length > 1 || !zone) && nameOf("floors", fix.floor);
+  const age = now - fix.time > STALE_S && `${duration(now - fix.time)} ago`;
+  return [zone && nameOf("zones", zone), floor, age].filter(Boolean).join(" · ");
+}
+
+function alertNotices() {
+  const { alerts } = shared.health;
+  const urgentFirst = [...alerts].sort((one, other) => Boolean(other.zone) - Boolean(one.zone));
+  return [
+    urgentFirst.slice(0, MOST_ALERTS).map((alert) => notice(alert.zone ? "bad" : "warn", alert.message)),
+    alerts.length > MOST_ALERTS && h("a", { href: "#health" }, `See all ${alerts.length} alerts`),
+  ];
+}
+
+function roughNotice() {
+  const advice = [
+    " ",
+    h("a", { href: "#survey" }, "Survey"),
+    " the site and ",
+    h("a", { href: "#train" }, "train"),
+    " one.",
+  ];
+  return notice("info", "Positions are rough until there is a model of this site.", isOwner() && advice);
+}

@@ -1,0 +1,62 @@
+// A plan's scale, from two points and the distance between them.
+
+import { ApiError } from "../api.js";
+import { ask } from "../dialogs.js";
+import { h } from "../dom.js";
+import { distance } from "../map/gestures.js";
+import { ALARM } from "../map/pen.js";
+import { shared } from "../site.js";
+import { button, heading, notice, numberInput, quiet, row } from "../widgets.js";
+
+const SHORTEST_SHARE = 0.03; // of the plan's longer side; any less, and a fingertip's error would spoil the scale
+const SIDES_M = [1, 2000];
+
+/** `draft` is a floor of the right shape. `keep(size, form)` saves it, and `end()` is called when that is done or given up. */
+export function scaling(page, draft, moreFields, keep, end) {
+  let points = [];
+
+  async function submit(form) {
+    const factor = Number(form.get("metres")) / distance(...points);
+    const size = draft.size.map((side) => +(side * factor).toFixed(2));
+    if (size.some((side) => side < SIDES_M[0] || side > SIDES_M[1])) {
+      throw new ApiError(`That makes the floor ${size.join(" by ")} m. Each side must be ${SIDES_M.join(" to ")} m.`);
+    }
+    await keep(size, form);
+    end();
+  }
+
+  const tap = page.does(async (point) => {
+    if (points.length && distance(points[0], point) < SHORTEST_SHARE * Math.max(...draft.size)) {
+      throw new ApiError("Choose a point farther from the first.");
+    }
+    points.push(point);
+    if (points.length < 2) return;
+    page.update();
+    const fields = [numberInput("Distance in metres", "metres", "", { min: 0.1, autofocus: true }), moreFields];
+    await ask({ title: "How far apart are they?", fields, submit });
+    points = [];
+  });
+
+  function still(pen) {
+    pen.line(points, { stroke: ALARM, width: 2.5 });
+    for (const point of points) pen.dot(point, 6, ALARM);
+  }
+
+  return () => ({
+    busy: true,
+    scene: { floor: draft, still, tap, aiming: true },
+    panel: [
+      heading("Set the scale"),
+      h(
+        "p",
+        { role: "status" },
+        points.length ? "Now tap the second point." : "Tap two points whose distance you know.",
+      ),
+      quiet("The ends of a long wall or corridor are best. Zoom in to be exact."),
+      !moreFields.length &&
+        shared.health.model.calibrated &&
+        notice("warn", "The survey is kept in metres. If the scale changes, survey and train again."),
+      row(button("Cancel", page.does(end))),
+    ],
+  });
+}

@@ -1,0 +1,168 @@
+// Enrolling tags, by holding one to a receiver or from a list, and putting them in groups.
+
+import { ApiError, get, send } from "../api.js";
+import { ask } from "../dialogs.js";
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { drawReceivers } from "../map/ground.js";
+import { added, altered, byName, called, find, nameOf, removed, save, shared } from "../site.js";
+import {
+  button,
+  empty,
+  field,
+  heading,
+  input,
+  list,
+  matches,
+  notice,
+  pill,
+  primary,
+  quiet,
+  row,
+  searchBox,
+  tick,
+} from "../widgets.js";
+
+const HELD_DBM = -50; // a tag within a hand's length of a receiver reads above this
+const SEARCH_FROM = 8;
+
+export function tagsStep(page) {
+  let nearby = null; // what is heard and not enrolled, while the user looks
+  let query = "";
+
+  page.poll(1000, async () => {
+    const heard = nearby && (await get("/api/nearby")).tags;
+    nearby &&= heard ?? nearby;
+  });
+
+  const enrol = page.does(({ tag, heard_by: [loudest] }) =>
+    ask({
+      title: "Enrol this tag",
+      fields: [
+        quiet(tag),
+        fieldsOf({ name: "", groups: [] }),
+        loudest.shared && notice("warn", "Several tags send this identity, so this one is enrolled by its MAC."),
+      ],
+      action: "Enrol",
+      submit: (form) =>
+        save(added("tags", { id: loudest.shared ? loudest.mac : tag, ...valuesIn(form) })).then(() => (nearby = null)),
+    }),
+  );
+
+  function listening() {
+    const heard = nearby.filter(({ tag }) => !find("tags", tag));
+    const isHeld = (one) => one.heard_by[0].rssi_dbm >= HELD_DBM;
+    // By name, not by strength: rows that changed places each second would be hard to tap.
+    const ordered = heard
+      .slice(0, 30)
+      .sort((one, other) => isHeld(other) - isHeld(one) || one.tag.localeCompare(other.tag));
+    const item = (one) => ({
+      key: one.tag,
+      name: one.tag,
+      detail: `${Math.round(one.heard_by[0].rssi_dbm)} dBm at ${nameOf("receivers", one.heard_by[0].receiver)}`,
+      end: isHeld(one) ? pill("good", "Held close") : icon("more"),
+      onclick: () => enrol(one),
+    });
+    return [
+      notice("info", "Hold the tag against any receiver. It rises to the top of this list; tap it there."),
+      heard.length ? list("Tags heard", ordered, item) : quiet("Listening… No new tag is heard yet."),
+      row(
+        button(
+          "Cancel",
+          page.does(() => (nearby = null)),
+        ),
+      ),
+    ];
+  }
+
+  function enrolled() {
+    const { tags } = shared.site;
+    const actions = row(
+      primary(
+        "Find a tag nearby",
+        page.does(() => (nearby = [])),
+      ),
+      button("Paste a list", page.does(pasteList)),
+    );
+    if (!tags.length)
+      return empty(
+        "tag",
+        "No tags yet",
+        "Only tags that you enrol are followed. Passers-by are never recorded.",
+        actions,
+      );
+    const found = tags.filter((tag) => matches(query, tag.name, tag.id, ...tag.groups)).sort(byName);
+    const item = (tag) => ({
+      key: tag.id,
+      name: called(tag),
+      detail: tag.groups.join(", ") || "In no group",
+      end: icon("more"),
+      onclick: page.does(() => edit(tag)),
+    });
+    return [
+      actions,
+      heading("Enrolled"),
+      (tags.length >= SEARCH_FROM || query) &&
+        searchBox(
+          "Search tags and groups",
+          query,
+          page.does((text) => (query = text)),
+        ),
+      list("Enrolled", found, item),
+    ];
+  }
+
+  return () => ({
+    panel: nearby ? listening() : enrolled(),
+    busy: Boolean(nearby),
+    scene: { still: (pen) => drawReceivers(pen, { named: true }) },
+  });
+}
+
+const words = (texts) => texts.map((text) => text.trim()).filter(Boolean);
+const valuesIn = (form) => ({ name: form.get("name"), groups: [...new Set(words(form.get("groups").split(",")))] });
+
+function fieldsOf(tag) {
+  const inUse = [...new Set(shared.site.tags.flatMap((one) => one.groups))].sort().slice(0, 8).join(", ");
+  return [
+    input("Name", { name: "name", value: tag.name, placeholder: "Wheelchair 3" }),
+    input(
+      "Groups",
+      { name: "groups", value: tag.groups.join(", "), maxlength: 2000 },
+      `For zone rules, with commas between. ${inUse ? `In use: ${inUse}.` : "For example: staff."}`,
+    ),
+  ];
+}
+
+function edit(tag) {
+  const erase = tick("Also erase its history for good", {});
+  const run = async () => {
+    await save(removed("tags", tag));
+    if (erase.control.checked) await send("POST", "/api/history/erase", { tag: tag.id });
+  };
+  return ask({
+    title: `Tag ${called(tag)}`,
+    fields: [quiet(tag.id), fieldsOf(tag), tick("It has a new holder: hide its past", { name: "handed" })],
+    submit: (form) => save(altered("tags", tag, { ...valuesIn(form), since: form.has("handed") ? "now" : tag.since })),
+    remove: {
+      label: `Remove ${called(tag)}`,
+      warning: ["It is no longer followed, and its past is hidden.", erase],
+      run,
+    },
+  });
+}
+
+function pasteList() {
+  const example = "e7:8f:13:56:24:ce, Wheelchair 3, equipment";
+  const text = h("textarea", { name: "lines", rows: 6, required: true, placeholder: example });
+  const submit = (form) => {
+    const rows = words(form.get("lines").split("\n")).map((line) => line.split(line.includes("\t") ? "\t" : ","));
+    if (!rows.length) throw new ApiError("The list is empty.");
+    return save(
+      ...rows.map(([id, name = "", ...groups]) => added("tags", { id, name: name.trim(), groups: words(groups) })),
+    );
+  };
+  const help =
+    "One a line: its MAC or UUID-major-minor, then a name, then any groups. Cells from a spreadsheet work too.";
+  return ask({ title: "Enrol a list of tags", fields: field("Tags", text, help), action: "Enrol", submit });
+}

@@ -1,0 +1,77 @@
+"""Changes to arrays of tables that leave every comment above what it describes.
+
+tomlkit counts the comment lines above a header as the end of the table before it, so they need moving.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tomlkit
+from tomlkit import TOMLDocument
+from tomlkit.items import AoT, Comment, Table, Whitespace
+
+
+def table_at(document: TOMLDocument, name: str, index: int) -> Any:
+    return _array(document, name)[index]
+
+
+def set_values(table: Any, values: Mapping[str, Any]) -> None:
+    """None removes a key."""
+    tail = _take_tail(table)
+    for key, value in values.items():
+        if value is None:
+            table.pop(_spelling(table, key), None)
+        else:
+            table[_spelling(table, key)] = value
+    for line in tail:
+        table.add(line)
+
+
+def append_table(document: TOMLDocument, name: str, values: Mapping[str, Any]) -> None:
+    if _spelling(document, name) not in document:
+        document[name] = tomlkit.aot()
+    array = _array(document, name)
+    table = tomlkit.table() if isinstance(array, AoT) else tomlkit.inline_table()
+    table.update(values)
+    if isinstance(array, AoT) and array:
+        set_apart = _take_tail(array[-1])
+        if not array[-1].as_string().endswith("\n"):
+            array[-1].add(tomlkit.nl())
+        for line in set_apart:
+            table.add(line)
+    array.append(table)
+
+
+def remove_table(document: TOMLDocument, name: str, index: int) -> None:
+    array = _array(document, name)
+    if comments := "".join(line.as_string() for line in _take_tail(array[index])).lstrip():
+        headed = _headed_tables(document)
+        following = headed[[table is array[index] for table in headed].index(True) + 1 :]
+        if following:
+            following[0].trivia.indent = comments + following[0].trivia.indent
+        else:
+            document.add(Whitespace(comments, fixed=True))
+    del array[index]
+
+
+def _array(document: TOMLDocument, name: str) -> Any:
+    return document[_spelling(document, name)]
+
+
+def _spelling(table: Mapping[str, Any], key: str) -> str:
+    """Keys are read in any letter case."""
+    return next((written for written in table if written.lower() == key), key)
+
+
+def _take_tail(table: Any) -> list[Comment | Whitespace]:
+    """Remove the blank and comment lines after a table's last key."""
+    body, tail = table.value.body if isinstance(table, Table) else [], list[Comment | Whitespace]()
+    while body and isinstance(line := body[-1][1], Comment | Whitespace):
+        tail.insert(0, line)
+        body.pop()
+    return tail
+
+
+def _headed_tables(document: TOMLDocument) -> list[Table]:
+    items = [table for _, item in document.body for table in (item.body if isinstance(item, AoT) else [item])]
+    return [item for item in items if isinstance(item, Table) and (item.is_aot_element() or not item.is_super_table())]

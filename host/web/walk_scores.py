@@ -1,0 +1,37 @@
+"""`python -m host.web.walk_scores SITE_DIR`: prints the check walk's errors, by this model and the last, as JSON."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from host.errors import run_command
+from host.model import load_model
+from host.readings import Readings
+from host.replay import replay
+from host.scoring import compare
+from host.site import MODEL_FILE, Site, load_site
+from host.tables import read_readings
+from host.tracker import Tracker
+from host.web.check_walk import CHECK_WALK_FILE
+from host.web.models import PREVIOUS_MODEL_FILE
+
+
+def walk_scores(site_dir: Path) -> dict[str, Any]:
+    site, previous = load_site(site_dir), site_dir / PREVIOUS_MODEL_FILE
+    walk = read_readings(site_dir / CHECK_WALK_FILE, truth=True, site=site)
+    return {
+        "time": float(walk.time.max()),
+        "current": _figures(site_dir / MODEL_FILE, site, walk),
+        "previous": _figures(previous, site, walk) if previous.exists() else None,
+    }
+
+
+def _figures(model_path: Path, site: Site, walk: Readings) -> dict[str, float]:
+    """As the gateway would have located the walk with this model, or with none."""
+    tracker = Tracker(load_model(model_path) if model_path.exists() else None, site)
+    return compare(walk, replay(tracker, [walk]), site).figures() | {"has_model": tracker.model is not None}
+
+
+if __name__ == "__main__":
+    run_command(lambda: print(json.dumps(walk_scores(Path(sys.argv[1])))))
