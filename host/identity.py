@@ -1,6 +1,7 @@
 """The one spelling of a tag's or a receiver's identity."""
 
 import re
+import unicodedata
 from uuid import UUID
 
 IBEACON_KIND, EDDYSTONE_KIND, MAC_KIND = 1, 2, 3
@@ -17,7 +18,7 @@ def canonical_id(text: str) -> str:
     A MAC is `e78f135624ce`, an iBeacon is `UUID-MAJOR-MINOR` with a hyphenated UUID and decimal numbers, and an
     Eddystone-UID is `NAMESPACE-INSTANCE`. Any other text only loses its case and outer spaces.
     """
-    text = text.strip().casefold()
+    text = unicodedata.normalize("NFC", text.strip().casefold())
     if _MAC.fullmatch(text):
         return re.sub(r"[:. -]", "", text)
     if beacon := _IBEACON.fullmatch(text):
