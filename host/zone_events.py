@@ -11,12 +11,14 @@ from host.positions import Positions
 from host.site import Site, Tag, Zone
 from host.zones import area_m2, contains
 
-# A tag changes sides once its evidence reaches 1. Each position across the border adds the square of its depth in
-# margins; each one back on the old side shrinks the sum. So a walk through a door counts in seconds, and jitter never.
-MARGIN_PER_RADIUS = 0.9
+# Each position across a border adds the square of its depth, in margins, to the evidence. The tag changes sides once
+# that reaches 1 plus the doubt. A position back on the old side turns the evidence into doubt, which fades. So a walk
+# through a door counts within seconds, and the longer a tag jitters on a border the more it has to prove.
+MARGIN_PER_RADIUS = 0.35
 MOST_PER_POSITION = 0.5  # one wild position is never enough
 LEAST_PER_POSITION = 1 / 120  # a tag that rests just across the border is believed in the end
-KEPT_PER_POSITION_BACK = 0.5
+MOST_DOUBT = 2.0
+DOUBT_KEPT_PER_POSITION = 0.98
 SETTLED_AFTER_POSITIONS = 5  # a tag that has just appeared has no side to defend
 
 
@@ -60,6 +62,7 @@ class ZoneEvents:
         self._dwelling = np.zeros(shape, bool)
         self._entered_at = np.zeros(shape, np.int64)
         self._evidence = np.zeros(shape, np.float32)
+        self._doubt = np.zeros(shape, np.float32)
 
     def step(self, positions: Positions) -> list[Event]:
         """Call once a second, also when no tag was heard. Every tag must be one of the site's."""
@@ -84,7 +87,7 @@ class ZoneEvents:
             return []
         heard_at = int(self._heard_at[row])
         leaves = [self._leave(row, column, heard_at) for column in np.flatnonzero(self._inside[row]).tolist()[::-1]]
-        self._positions[row] = self._evidence[row] = 0
+        self._positions[row] = self._evidence[row] = self._doubt[row] = 0
         self._last_entered.pop(tag, None)
         return [*leaves, Event(time, "away", tag)]
 
@@ -133,16 +136,20 @@ class ZoneEvents:
         for column in np.flatnonzero(inside.any(axis=0)).tolist():
             inside[inside[:, column], column] = contains(self._zones[column], xy[inside[:, column]])
         across = inside != was_inside
-        evidence = self._evidence[rows] * np.where(across, np.float32(1), np.float32(KEPT_PER_POSITION_BACK))
+        evidence = self._evidence[rows]
+        doubt = np.minimum(self._doubt[rows] * DOUBT_KEPT_PER_POSITION + evidence * ~across, MOST_DOUBT)
+        evidence *= across
         for column in np.flatnonzero(across.any(axis=0)).tolist():
             tags = np.flatnonzero(across[:, column])
             # Nobody can be deeper in a cupboard than its middle, however wide the radius is.
             margin_m = np.clip(MARGIN_PER_RADIUS * positions.radius_m[tags], 0.01, 1.5 * self._half_width_m[column])
-            depth = np.where(same_floor[tags, column], border_distance_m(self._zones[column], xy[tags]) / margin_m, 0.5)
+            depth = np.where(same_floor[tags, column], border_distance_m(self._zones[column], xy[tags]) / margin_m, 1)
             evidence[tags, column] += np.clip(depth**2, LEAST_PER_POSITION, MOST_PER_POSITION)
-        settling = self._positions[rows] == SETTLED_AFTER_POSITIONS
-        changes = (evidence >= 1) | (across & settling[:, None])
-        self._evidence[rows] = np.where(changes | (evidence < 1e-6), 0, evidence)
+        settling = self._positions[rows, None] == SETTLED_AFTER_POSITIONS
+        changes = (evidence >= 1 + doubt) | (across & settling)
+        # Settling starts all zones level, so that two which share a wall are left and entered in the same second.
+        self._evidence[rows] = evidence * ~(changes | settling)
+        self._doubt[rows] = doubt * (~settling & (doubt > 0.001))
         return changes
 
     def _enter(self, row: int, column: int, time: int) -> Event:

@@ -3,16 +3,23 @@
 import asyncio
 import json
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+import subprocess
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from time import monotonic, sleep
 
 import aiohttp
 import numpy as np
 import pytest
 
+from host.gateway.address import URL_FILE
 from host.gateway.clock import Clock
 from host.gateway.serving import Served, serving
+from host.remote.client import GatewayClient
 from host.secrets import board_keys, enrol_board
 from host.wire.messages import Health
 from host.wire.records import identities, make_records
@@ -166,3 +173,59 @@ async def rig_of(site_dir: Path, time: Time | None = None, boot: int = 1) -> Asy
 async def rig(tmp_path: Path) -> AsyncIterator[Rig]:
     async with rig_of(make_site(tmp_path / "site")) as running:
         yield running
+
+
+@contextmanager
+def gateway_process(
+    site_dir: Path, *options: str, python=(sys.executable,), **popen
+) -> Iterator[tuple[subprocess.Popen, GatewayClient]]:
+    """The real command, on the real clock. It is killed at the end of the block."""
+    listening = ("--host", "127.0.0.1", "--http-port", "0", "--udp-port", "0")
+    (site_dir / URL_FILE).unlink(missing_ok=True)
+    with subprocess.Popen([*python, "-m", "host.gateway", site_dir, *listening, *options], **popen) as process:
+        try:
+            while (client := GatewayClient.of_site(site_dir)) is None:
+                assert process.poll() is None, "the gateway did not start"
+                sleep(0.02)
+            yield process, client
+        finally:
+            process.kill()
+
+
+@contextmanager
+def boards_sending(site_dir: Path, client: GatewayClient, places, boot: int = 1) -> Iterator[None]:
+    """The clinic's boards, on the real clock. They read `places` afresh for each report."""
+    address, stop = ("127.0.0.1", client.json("GET", "/api/health")["udp_port"]), threading.Event()
+    boards = [Sender(key, boot) for key in board_keys(site_dir).values()]
+
+    def send() -> None:
+        booted = monotonic() - 5
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+            while not stop.wait(0.25):
+                for board in boards:
+                    records = records_at(RECEIVERS[board.key.receiver], dict(places))
+                    for message in board.report(monotonic() - booted, records, window_s=0.25):
+                        udp.sendto(message, address)
+
+    with ThreadPoolExecutor(1) as thread:
+        sending = thread.submit(send)
+        try:
+            yield
+        finally:
+            stop.set()
+            sending.result()
+
+
+def run_verb(verb: str, *arguments, **run) -> subprocess.CompletedProcess:
+    command = [sys.executable, "-m", f"host.{verb}", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **({"input": ""} | run))
+
+
+def make_certificate(folder: Path) -> Path:
+    """A self-signed cert.pem for loopback, with its key.pem."""
+    subject = ("-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1")
+    key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", folder / "key.pem")
+    subprocess.run(
+        ["openssl", "req", "-x509", *key, *subject, "-out", folder / "cert.pem"], check=True, capture_output=True
+    )
+    return folder / "cert.pem"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -59,15 +59,15 @@ async def track(request: web.Request) -> web.StreamResponse:
         rows: list[Row] = []
         for hour in hours:
             rows += await _read(request, track_rows, hour, site, every_s, MAX_JSON_ROWS - len(rows))
-        return await _table(question, "track", (), rows)
+        return await _table(request, "track", (), rows)
     response = web.StreamResponse(headers=_download("track"))
     columns = ("time", "tag", "x", "y", "floor", "radius", "zone")
     await response.prepare(request)
-    await response.write(csv_lines(columns, [], header=True))
+    await response.write(csv_lines(columns, [], UTC, header=True))
     part_s = every_s * max(1, _CSV_ROWS_AT_ONCE // (1 if span.tag else len(site.tags) + 1))
     for part in (part for hour in hours for part in hour.cut(part_s)):
         rows = await _read(request, track_rows, part, site, every_s)
-        await response.write(await asyncio.to_thread(csv_lines, columns, rows))
+        await response.write(await asyncio.to_thread(csv_lines, columns, rows, _time_zone(request)))
     return response
 
 
@@ -82,20 +82,20 @@ async def heat(request: web.Request) -> web.Response:
     xs, ys = seconds.nonzero()
     cells = zip((xs * CELL_M).tolist(), (ys * CELL_M).tolist(), seconds[xs, ys].tolist(), strict=True)
     rows = [{"x": x, "y": y, "seconds": total} for x, y, total in cells]
-    return await _table(question, "heat", ("x", "y", "seconds"), rows, floor=name, cell_m=CELL_M)
+    return await _table(request, "heat", ("x", "y", "seconds"), rows, floor=name, cell_m=CELL_M)
 
 
 @routes.get("/api/history/dwell")
 async def dwell(request: web.Request) -> web.Response:
-    question, span = await _asked(request)
+    _, span = await _asked(request)
     columns = ("zone", "visits", "tags", "total_s", "median_s", "longest_s")
-    return await _table(question, "dwell", columns, await _read(request, queries.dwell, span))
+    return await _table(request, "dwell", columns, await _read(request, queries.dwell, span))
 
 
 @routes.get("/api/history/flows")
 async def flows(request: web.Request) -> web.Response:
-    question, span = await _asked(request)
-    return await _table(question, "flows", ("from", "to", "count"), await _read(request, queries.flows, span))
+    _, span = await _asked(request)
+    return await _table(request, "flows", ("from", "to", "count"), await _read(request, queries.flows, span))
 
 
 @routes.get("/api/history/occupancy")
@@ -105,7 +105,7 @@ async def occupancy(request: web.Request) -> web.Response:
     if (span.end - span.start) / every_s > MAX_STEPS:
         raise Refusal(400, f"That is more than {MAX_STEPS} steps. Ask for a shorter time or a larger `every`.")
     rows = await _read(request, queries.occupancy, span, every_s)
-    return await _table(question, "occupancy", ("time", "zone", "mean", "most"), rows)
+    return await _table(request, "occupancy", ("time", "zone", "mean", "most"), rows)
 
 
 @routes.get("/api/history/events")
@@ -113,7 +113,7 @@ async def events(request: web.Request) -> web.Response:
     question, span = await _asked(request)
     rows = await _read(request, queries.events, span, question.limit, question.kind)
     columns = ("time", "kind", "tag", "zone", "seconds", "came_from", "alert", "receiver", "message")
-    return await _table(question, "events", columns, rows)
+    return await _table(request, "events", columns, rows)
 
 
 @routes.post("/api/history/erase")
@@ -126,10 +126,9 @@ async def erase(request: web.Request) -> web.Response:
 async def _asked(request: web.Request) -> tuple[Question, Span]:
     """By default the last day. A time without an offset is the site's."""
     gateway, question = gateway_of(request), query_of(request, Question)
-    zone = ZoneInfo(gateway.site.timezone) if gateway.site.timezone else UTC
 
     def unix(moment: datetime | None, default: int) -> int:
-        return int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp()) if moment else default
+        return int(moment.replace(tzinfo=moment.tzinfo or _time_zone(request)).timestamp()) if moment else default
 
     end = unix(question.end, gateway.now + 1)
     start = unix(question.start, end - DAY_S)
@@ -148,13 +147,17 @@ async def _read(request: web.Request, query: Callable[..., T], *arguments: objec
 
 
 async def _table(
-    question: Question, name: str, columns: Sequence[str], rows: list[Row], **more: object
+    request: web.Request, name: str, columns: Sequence[str], rows: list[Row], **more: object
 ) -> web.Response:
-    if question.format == "csv":
-        return web.Response(
-            body=await asyncio.to_thread(csv_lines, columns, rows, header=True), headers=_download(name)
-        )
+    if request.query.get("format") == "csv":
+        body = await asyncio.to_thread(csv_lines, columns, rows, _time_zone(request), header=True)
+        return web.Response(body=body, headers=_download(name))
     return web.Response(body=await asyncio.to_thread(json_table, rows, more), content_type="application/json")
+
+
+def _time_zone(request: web.Request) -> tzinfo:
+    name = gateway_of(request).site.timezone
+    return ZoneInfo(name) if name else UTC
 
 
 def _download(name: str) -> dict[str, str]:

@@ -42,11 +42,11 @@ class Sitting:
         self.trouble: str | None = None  # why the last sitting ended by itself
         self._synced_size = 0
 
-    def start(self, tags: list[str]) -> None:
+    def start(self, tags: list[str], file: str = SURVEY_FILE) -> None:
         if unsendable := [tag for tag in tags if pack_id(canonical_id(tag)) is None]:
             raise SwarmlocError(f'"{unsendable[0][:200]}" is not a MAC, a UUID-MAJOR-MINOR or an Eddystone-UID.')
         self.end()
-        self.survey = Survey(self.gateway.site_dir / SURVEY_FILE, self.gateway.site, tags)
+        self.survey = Survey(self.gateway.site_dir / file, self.gateway.site, tags)
         self.tags, self.trouble = tags, None
         self.gateway.message_taps.add(self._add)
         self.gateway.second_taps.add(self._sync)
@@ -67,6 +67,7 @@ class Sitting:
     def state(self) -> dict[str, Any]:
         survey = self.survey
         return {
+            "time": self.gateway.clock.now(),
             "open": survey is not None,
             "tags": self.tags,
             "trouble": self.trouble,

@@ -10,9 +10,10 @@ import segno
 from filelock import FileLock, Timeout
 
 from host.errors import file_error
+from host.gateway.settings import load_gateway_site
 
 LOCK_FILE = ".gateway.lock"
-URL_FILE = ".gateway.url"
+URL_FILE = ".gateway.url"  # its address from this machine, then from others
 
 
 @contextmanager
@@ -31,10 +32,10 @@ def sole_gateway(site_dir: Path) -> Iterator[None]:
         lock.release()
 
 
-def running_url(site_dir: Path) -> str | None:
-    """The address, on this machine, of the gateway that is serving the site now."""
+def running_url(site_dir: Path, *, from_afar: bool = False) -> str | None:
+    """The address of the gateway that is serving the site now."""
     try:
-        url = (site_dir / URL_FILE).read_text()
+        url = (site_dir / URL_FILE).read_text().split()[from_afar]
         with FileLock(site_dir / LOCK_FILE, timeout=0):
             return None
     except Timeout:
@@ -47,6 +48,13 @@ def url_of(host: str, port: int, *, tls: bool, from_afar: bool) -> str:
     if host in ("", "0.0.0.0", "::"):
         host = f"{socket.gethostname().partition('.')[0]}.local" if from_afar else "127.0.0.1"
     return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def public_url(site_dir: Path) -> str:
+    """The address for other machines: of the running gateway, or as site.toml has it."""
+    settings = load_gateway_site(site_dir).gateway
+    planned = url_of(settings.host, settings.http_port, tls=bool(settings.tls_certificate), from_afar=True)
+    return running_url(site_dir, from_afar=True) or planned
 
 
 def sign_in_link(url: str, key: str) -> str:

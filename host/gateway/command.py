@@ -45,7 +45,7 @@ async def run_gateway(
         if json_lines:
             gateway.outputs.running["stdout"] = JsonLines(sys.stdout.fileno())
         if readings:
-            _record(gateway, readings)
+            record_to(readings, gateway)
         log.info("Serving %s at %s, with receivers on UDP port %d.", site_dir, served.public_url, served.udp_port)
         # Anything but a terminal may be a log file, and the link holds the owner's key.
         if sys.stderr.isatty():
@@ -56,7 +56,9 @@ async def run_gateway(
         await stop.wait()
 
 
-def _record(gateway: Gateway, readings: ReadingsFile) -> None:
+def record_to(readings: ReadingsFile, gateway: Gateway) -> None:
+    """Append exactly the readings that each second is made of, so that a replay gives the same positions."""
+
     def write(fused: Fused) -> None:
         try:
             readings.append(row for report in fused.reports for row in rows_of(report, gateway.pipeline.tag_index))

@@ -74,8 +74,8 @@ class Health:
             if refusal:
                 yield Trouble(f"{name}_refused", f"{refusal} The gateway goes on without this version.")
         tracker = gateway.pipeline.tracker
-        if gateway.pipeline.model and (tracker.masked or not tracker.uses_model):
-            effect = "it leaves out" if tracker.uses_model else "it is not used. Changed:"
+        if gateway.pipeline.model and (tracker.masked or not tracker.model):
+            effect = "it leaves out" if tracker.model else "it is not used. Changed:"
             changed = ", ".join(tracker.masked[:10]) or "the floors"
             yield Trouble(
                 "model_outdated", f"The site has changed since the model, so {effect} {changed}. Train again."

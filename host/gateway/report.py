@@ -19,7 +19,7 @@ def health_report(gateway: Gateway) -> dict[str, Any]:
         "alerts": [alert.as_json() for alert in alerts],
         "model": {
             "loaded": pipeline.model is not None,
-            "in_use": pipeline.tracker.uses_model,
+            "in_use": pipeline.tracker.model is not None,
             "calibrated": pipeline.tracker.calibrated,
             "masked": pipeline.tracker.masked,
             "inference_s": pipeline.tracker.inference_s,

@@ -53,7 +53,6 @@ class Gateway:
         self.ticks = Stream()
         self.message_taps: set[Callable[[Message], object]] = set()  # given each authentic message as it comes
         self.second_taps: set[Callable[[Fused], object]] = set()  # given each second once it is published
-        self.released_ports: dict[str, float] = {}  # until when, on the steady clock, each is left to `flash`
         self.position_count = self.skipped_seconds = 0
         self.delays_s: deque[float] = deque(maxlen=_DELAYS_KEPT)  # from a second's closing to its publication
         self._edit_events: list[Event] = []
@@ -128,9 +127,8 @@ class Gateway:
                 ended = self.pipeline.change(site, model, self.fusion.next_second - 1)
                 self._edit_events += ended
                 self.recorder.change_site(site, self.now, ended)
-            self.released_ports = {port: end for port, end in self.released_ports.items() if end > self.clock.steady()}
-            wanted = [source for source in wanted if _device(source) not in self.released_ports]
-            await self.sources.follow(wanted, secrets.network.broker_password if secrets.network else "")
+            password = secrets.network.broker_password if secrets.network else ""
+            await self.sources.follow(wanted, password, self.clock.steady())
             await self.outputs.follow(site.gateway, secrets.credentials)
 
     async def erase(self, tag: str) -> None:
@@ -162,7 +160,3 @@ class Gateway:
         settings = self.site.gateway
         clock_is_set = self.clock.state(trusted=settings.trust_clock) == "set"
         return Policy(settings.retention_days, settings.flush_s, settings.reserve_mb, clock_is_set)
-
-
-def _device(source: str) -> str:
-    return str(Path(source.removeprefix("serial:").partition("?")[0]).resolve())

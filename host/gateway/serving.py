@@ -70,7 +70,7 @@ async def serving(
             raise SwarmlocError(f"HTTP port {port}: {error.strerror}. Choose another with http_port.") from None
         local, public = (url_of(host, runner.addresses[0][1], tls=bool(tls), from_afar=far) for far in (False, True))
         with suppress(OSError):  # a full disk must not keep live positions from starting
-            replace_bytes(site_dir / URL_FILE, local.encode())
+            replace_bytes(site_dir / URL_FILE, f"{local}\n{public}\n".encode())
         body, running = asyncio.current_task(), asyncio.create_task(gateway.run())
         running.add_done_callback(lambda task: task.cancelled() or (body and body.cancel()))
         try:

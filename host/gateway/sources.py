@@ -1,6 +1,7 @@
 """The transports that the gateway listens on, opened and closed as the site's files change."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -39,13 +40,22 @@ class Sources:
         self._udp_task = asyncio.create_task(listen([udp], inbox, deliver))
         self._open: dict[tuple[str, str], tuple[Source, asyncio.Task[None]]] = {}
         self._unopened: dict[str, str] = {}
+        self._released_until: dict[str | None, float] = {}
 
     def problems(self) -> dict[str, str | None]:
         """For each source, why it is not working; None where it is."""
         sources = (self.udp, *(source for source, _ in self._open.values()))
         return {source.name: source.problem for source in sources} | self._unopened
 
-    async def follow(self, wanted: list[str], broker_password: str) -> None:
+    def release(self, port: str | None, until: float) -> None:
+        """From the next `follow` until a time on the steady clock, leave a serial port, or all, to `flash`."""
+        self._released_until[port and _device(port)] = until
+
+    async def follow(self, wanted: list[str], broker_password: str, steady: float) -> None:
+        released = self._released_until = {port: end for port, end in self._released_until.items() if end > steady}
+        if released:
+            ports = [text for text in wanted if text.startswith("serial:")]
+            wanted = [text for text in wanted if text not in ports or not released.keys() & {None, _device(text)}]
         keys = [(text, broker_password if text.startswith("mqtt") else "") for text in wanted]
         await _stop([self._open.pop(key)[1] for key in list(self._open) if key not in keys])
         self._unopened = {}
@@ -60,6 +70,10 @@ class Sources:
 
     async def close(self) -> None:
         await _stop([self._udp_task, *(task for _, task in self._open.values())])
+
+
+def _device(port: str) -> str:
+    return os.path.realpath(port.removeprefix("serial:").partition("?")[0])
 
 
 async def _stop(tasks: list[asyncio.Task[None]]) -> None:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Mapping, Sequence
+from datetime import datetime, tzinfo
 
 import numpy as np
 
@@ -34,9 +35,15 @@ def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: in
     return sorted(rows, key=lambda row: row["time"])
 
 
-def csv_lines(columns: Sequence[str], rows: Sequence[Row], *, header: bool = False) -> bytes:
-    lines = [",".join(columns)] if header else []
-    lines += [",".join([_cell(row[column]) for column in columns]) for row in rows]
+def csv_lines(columns: Sequence[str], rows: Sequence[Row], zone: tzinfo, *, header: bool = False) -> bytes:
+    """A table with a `time` gets a last column, `local_time`, for people to read."""
+    lines = [",".join([_cell(row[column]) for column in columns]) for row in rows]
+    if "time" in columns:
+        local = {time: datetime.fromtimestamp(time, zone).isoformat() for time in {row["time"] for row in rows}}
+        columns = [*columns, "local_time"]
+        lines = [f"{line},{local[row['time']]}" for line, row in zip(lines, rows, strict=True)]
+    if header:
+        lines.insert(0, ",".join(columns))
     return "".join([f"{line}\n" for line in lines]).encode()
 
 

@@ -51,6 +51,7 @@ async def test_csv_has_the_rows_of_json_and_names_stay_text(rig, question):
     rows = await rig.rows(question)
     assert len(table) == len(rows) > 0
     for cells, row in zip(table, rows, strict=True):
+        assert ("time" in row) == bool(cells.pop("local_time", None))
         assert cells == {
             key: "" if value is None else str(value).replace("=cmd", "'=cmd") for key, value in row.items()
         }
@@ -78,6 +79,7 @@ async def test_a_time_without_an_offset_is_the_sites(rig):
     await rig.play(20, {NURSE: IN_LOBBY})
     rows = await rig.rows("track", start="2027-01-15T09:00:05", end="2027-01-15T08:00:08Z")
     assert [row["time"] for row in rows] == [START + 5, START + 6, START + 7]
+    assert (await rig.get("/api/history/track", format="csv")).splitlines()[1].endswith(",2027-01-15T09:00:01+01:00")
 
 
 async def test_erasing_leaves_no_trace_of_one_tag_and_all_of_the_other(rig):

@@ -1,0 +1,69 @@
+"""A site full of walking tags, and the boards that report them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import tomlkit
+
+from host.arrays import Floats
+from host.model import load_model
+from host.path_loss import Layout, PathLoss
+from host.secrets import enrol_board
+from host.site import MODEL_FILE, SITE_FILE, load_site
+from host.wire.messages import Health
+from host.wire.records import identities, make_records
+from host.wire.sender import Sender
+
+_UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"
+_ZONE_GRID = (4, 3)
+_NOISE_DB = 4.0
+_ADVERTS_A_SECOND = 5
+
+
+def write_site(site_dir: Path, model_path: Path, tags: int, **settings: object) -> None:
+    """The model's own site, with tags, and with its first floor cut into twelve zones."""
+    site = load_model(model_path).site
+    floor = site.floors[0]
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    document = site.model_dump(exclude_none=True) | {
+        "tags": [{"id": f"{_UUID}-1-{number}"} for number in range(tags)],
+        "zones": [
+            {
+                "id": f"room-{number}",
+                "floor": floor.id,
+                "polygon": ((corners + cell) * floor.size / _ZONE_GRID).tolist(),
+            }
+            for number, cell in enumerate(np.ndindex(_ZONE_GRID))
+        ],
+        "gateway": {"host": "127.0.0.1", "http_port": 0, "udp_port": 0, **settings},
+    }
+    (site_dir / SITE_FILE).write_text(tomlkit.dumps(document))
+    shutil.copy(model_path, site_dir / MODEL_FILE)
+
+
+class Crowd:
+    """Tags that cross the first floor at up to walking pace, turning at its edges. Every receiver hears every tag."""
+
+    def __init__(self, site_dir: Path, seed: int = 0) -> None:
+        site, self._draw = load_site(site_dir), np.random.default_rng(seed)
+        self.layout, self._size = Layout.of(site), np.array(site.floors[0].size)
+        self.boards = [Sender(enrol_board(site_dir, receiver.id)) for receiver in site.placed_receivers]
+        self._identities = identities([tag.id for tag in site.tags])
+        self._origin = self._draw.uniform(0, self._size, (len(site.tags), 2))
+        self._velocity = self._draw.uniform(-1, 1, self._origin.shape)
+
+    def xy(self, second: int) -> Floats:
+        return np.abs((self._origin + second * self._velocity + self._size) % (2 * self._size) - self._size)
+
+    def rssi_dbm(self, second: int) -> Floats:
+        """[tag, receiver]"""
+        expected = PathLoss().rssi_dbm(*self.layout.paths(self.xy(second), 0))
+        return expected + self._draw.normal(0, _NOISE_DB, expected.shape)
+
+    def report(self, board: int, uptime_s: float, rssi_dbm: Floats, tags: slice = slice(None)) -> list[bytes]:
+        records = make_records(self._identities[tags], rssi_dbm[tags, board], _ADVERTS_A_SECOND)
+        return self.boards[board].report(uptime_s, records)
+
+    def heartbeat(self, board: int, uptime_s: float) -> bytes:
+        return self.boards[board].heartbeat(uptime_s, Health(adverts=int(uptime_s)))

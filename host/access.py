@@ -1,0 +1,64 @@
+"""`python -m host.access SITE_DIR`: the sign-in links, and the secrets that outputs need."""
+
+import argparse
+import getpass
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from host.errors import SwarmlocError, run_command
+
+
+def show_access(site_dir: Path, *, viewer: bool = False, reset: bool = False) -> None:
+    """Print a role's sign-in link. Its key is made if there is none, or with `reset`."""
+    from host.gateway.address import public_url, show_link, sign_in_link
+    from host.gateway.credentials import change_credentials, new_key
+
+    role = "viewer" if viewer else "owner"
+    key = getattr(change_credentials(site_dir), role)
+    if reset or not key:
+        change_credentials(site_dir, **{role: (key := new_key())})
+    show_link(sign_in_link(public_url(site_dir), key))
+
+
+def _ask(name: str) -> str:
+    """Never from the command line, which other users and the shell's history can read."""
+    prompt = f"The {name} (nothing, to remove it): "
+    secret = getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline(4096).rstrip("\r\n")
+    if name == "webhook" and (secret := secret.strip()):
+        try:
+            parts = urlsplit(secret)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError(name)
+        except ValueError:
+            raise SwarmlocError("A webhook is an address that starts with http:// or https://.") from None
+    return secret
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc access",
+        description="Print the owner's sign-in link. A running gateway takes up any change within a second.",
+    )
+    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    parser.add_argument("--viewer", action="store_true", help="the view-only link instead: no history, no changes")
+    change = parser.add_mutually_exclusive_group()
+    change.add_argument("--reset", action="store_true", help="make a new key; the old one stops working")
+    change.add_argument("--revoke-viewer", action="store_true", help="end all view-only access")
+    change.add_argument("--set", choices=("mqtt-password", "webhook"), help="ask for this secret and store it")
+    given = parser.parse_args()
+
+    from host.gateway.credentials import change_credentials
+    from host.site import load_site
+
+    load_site(given.site)  # a mistyped folder must not become a new site whose key opens nothing
+    if given.revoke_viewer:
+        change_credentials(given.site, viewer="")
+    elif given.set:
+        change_credentials(given.site, **{given.set.replace("-", "_"): _ask(given.set)})
+    else:
+        show_access(given.site, viewer=given.viewer, reset=given.reset)
+
+
+if __name__ == "__main__":
+    run_command(main)

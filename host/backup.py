@@ -1,0 +1,29 @@
+"""`python -m host.backup SITE_DIR`"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+from host.errors import run_command
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc backup",
+        description="Save the whole site folder, with its keys and history, to one file. The gateway may keep running.",
+    )
+    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: SITE_DIR-DATE-TIME.zip")
+    given = parser.parse_args()
+
+    from host.site_archive import back_up
+
+    site = given.site.resolve()
+    out = given.out or site.with_name(f"{site.name}-{time.strftime('%Y%m%d-%H%M%S')}.zip")
+    files = back_up(given.site, out)
+    print(f"Saved {files} files to {out}. It holds keys and people's positions: keep it private.", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    run_command(main)

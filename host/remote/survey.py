@@ -1,0 +1,92 @@
+"""A survey steered from here and recorded by the gateway, so that a laptop's weak WiFi loses no reading."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict
+from typing import Any
+
+from host.collect.activities import named_tags
+from host.collect.survey_prompt import SurveyPrompt
+from host.errors import SwarmlocError
+from host.recording.survey import NO_FLOOR, STAND_S, Place, Step, Survey
+from host.remote.client import GatewayClient, GatewayUnreachable
+from host.remote.feed import GatewayFeed
+from host.site import Site
+
+_POLL_S = 0.3
+
+
+class RemoteSurvey(Survey):
+    """Mirrors the gateway's sitting. It has no file of its own, and its steps are on this machine's clock."""
+
+    def __init__(self, client: GatewayClient, site: Site, tags: Sequence[str]) -> None:
+        self.site, self._client = site, client
+        self._mirror(client.json("PUT", "/api/survey", {"tags": list(tags)}))
+
+    def stand(self, place: Place, now: float, seconds: float = STAND_S) -> Step:
+        self._do("stand", asdict(place) | {"seconds": seconds})
+        return self.steps[-1]
+
+    def waypoint(self, place: Place, now: float) -> None:
+        self._do("waypoint", asdict(place))
+
+    def stop(self, now: float) -> None:
+        self._do("stop")
+
+    def undo(self) -> Step:
+        before = self.steps
+        self._do("undo")
+        return before[len(self.steps)]
+
+    def redo(self, now: float, seconds: float = STAND_S) -> Step:
+        self._do("redo", {"seconds": seconds})
+        return self.steps[-1]
+
+    def close(self) -> None:
+        with suppress(GatewayUnreachable):
+            self._client.json("DELETE", "/api/survey")
+
+    async def follow(self) -> None:
+        """Keep up who has heard the tag, until cancelled or until the gateway's sitting ends."""
+        while True:
+            await asyncio.sleep(_POLL_S)
+            steps = self.steps
+            with suppress(GatewayUnreachable):
+                state = await asyncio.to_thread(self._client.json, "GET", "/api/survey")
+                if not state["open"]:
+                    raise SwarmlocError(state["trouble"] or "The gateway ended this survey. What it recorded is kept.")
+                for step, told in zip(steps, state["steps"], strict=False):
+                    step.heard = Counter(told["heard"])
+
+    def _do(self, action: str, body: object = None) -> None:
+        self._mirror(self._client.json("POST", f"/api/survey/{action}", body))
+
+    def _mirror(self, state: Any) -> None:
+        offset_s = time.time() - state["time"]
+        self.steps = [
+            Step(
+                Place(**told["origin"]),
+                told["start"] + offset_s,
+                told["target"] and Place(**told["target"]),
+                told["end"] + offset_s,
+                offset=0,
+                heard=Counter(told["heard"]),
+            )
+            for told in state["steps"]
+        ]
+
+
+async def survey_on_gateway(feed: GatewayFeed, tags: Sequence[str], stand_s: float = STAND_S) -> None:
+    if not feed.site.floors:
+        raise SwarmlocError(NO_FLOOR)
+    if not tags and len(feed.site.tags) != 1:
+        raise SwarmlocError("Say which tag you carry, with --tag.")
+    with closing(RemoteSurvey(feed.client, feed.site, named_tags(feed.site, tags))) as sitting:
+        tasks = [asyncio.create_task(job) for job in (sitting.follow(), SurveyPrompt(sitting, feed, stand_s).run())]
+        done, waiting = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in waiting:
+            task.cancel()
+        done.pop().result()

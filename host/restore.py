@@ -1,0 +1,26 @@
+"""`python -m host.restore BACKUP SITE_DIR`"""
+
+import argparse
+from pathlib import Path
+
+from host.errors import run_command
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="swarmloc restore",
+        description="Unpack a backup into a site folder. Its boards and sign-in links work as they did.",
+    )
+    parser.add_argument("backup", type=Path, metavar="BACKUP")
+    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    parser.add_argument("--replace", action="store_true", help="move a site that is already there aside")
+    given = parser.parse_args()
+
+    from host.site_archive import restore
+
+    aside = restore(given.backup, given.site, replace=given.replace)
+    print(f"Restored {given.site}.", *([f"What was there is now in {aside}."] if aside else []))
+
+
+if __name__ == "__main__":
+    run_command(main)

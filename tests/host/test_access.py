@@ -1,0 +1,40 @@
+import asyncio
+
+import aiohttp
+
+from host.gateway.credentials import read_credentials
+from tests.gateways import make_site, rig_of, run_verb, until
+
+
+async def signs_in(link):
+    async with aiohttp.request("GET", link, allow_redirects=False) as response:
+        return response.status == 303
+
+
+async def test_links_work_until_they_are_reset_or_revoked(tmp_path):
+    async with rig_of(make_site(tmp_path)) as rig:
+
+        async def access(*options):
+            done = await asyncio.to_thread(run_verb, "access", tmp_path, *options)
+            await until(lambda: rig.gateway.credentials == read_credentials(tmp_path))
+            return done.stdout.strip()
+
+        owner, viewer = await access(), await access("--viewer")
+        assert owner == rig.served.link != viewer
+        new_owner = await access("--reset")
+        assert [await signs_in(link) for link in (owner, new_owner, viewer)] == [False, True, True]
+        await access("--revoke-viewer")
+        assert not await signs_in(viewer)
+
+
+def test_a_secret_is_read_from_input_checked_and_kept_out_of_the_site_file(tmp_path):
+    make_site(tmp_path)
+    assert "http://" in run_verb("access", tmp_path, "--set", "webhook", input="file:///x\n").stderr
+    assert run_verb("access", tmp_path, "--set", "webhook", input="http://127.0.0.1/key\n").returncode == 0
+    assert read_credentials(tmp_path).webhook == "http://127.0.0.1/key"
+    assert "/key" not in (tmp_path / "site.toml").read_text()
+
+
+def test_a_mistyped_folder_is_not_created(tmp_path):
+    assert "no such file" in run_verb("access", tmp_path / "stie").stderr
+    assert not (tmp_path / "stie").exists()
