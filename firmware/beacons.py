@@ -60,6 +60,9 @@ _POWER = const(42)
 _OWN = const(43)
 
 
+_length_of = len  # a global is found sooner than a builtin, by a seventh of the time that an advert takes
+
+
 class Beacons:
     def __init__(self, macs, uuids):
         """`macs` are six bytes each. `uuids` are 17: a kind, then a UUID or a namespace padded with zeros."""
@@ -93,7 +96,7 @@ class Beacons:
             words[ADVERTS] = (words[ADVERTS] + 1) & _WRAP
             payload = data[4]
             source = ptr8(payload)
-            end = int(len(payload))  # noqa: RUF046 - viper needs the cast
+            end = int(_length_of(payload))
             kind = 0
             size = 0
             power = _NO_POWER
@@ -118,6 +121,8 @@ class Beacons:
                         break
                 at += length + 1
             at += 6
+            if kind == 0 and words[_LISTS] == _MACS:
+                return  # most adverts end here: no beacon's, and no MAC is listed
 
             mac = ptr8(data[1])
             if memory[_MAYBE_LISTED + (mac[4] ^ mac[5])]:

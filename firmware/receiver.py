@@ -15,7 +15,7 @@ from serial_link import SerialLink
 
 _WINDOW_MS = const(1000)
 _STALE_WINDOW_MS = const(3000)
-_STEP_MS = const(50)
+_STEP_MS = const(100)
 _WINDOWS_PER_HEARTBEAT = const(5)
 
 

@@ -7,8 +7,8 @@ from sys import stdout
 import wire
 from micropython import const
 
-_PIECE_BYTES = const(144)  # a multiple of three, so that the pieces' base64 joins up; 17 ms at 115,200 baud
-_STALLED_MS = const(150)
+_PIECE_BYTES = const(468)  # a multiple of three, so that the pieces' base64 joins up; 54 ms at 115,200 baud
+_STALLED_MS = const(180)
 _PAUSE_S = const(5)
 
 

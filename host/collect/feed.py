@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 from host.errors import SwarmlocError
+from host.flash.questions import ask
 from host.secrets import Network, read_boards, read_network
 from host.site import Site, load_site
 from host.transports import listen, open_source
-from host.transports.addresses import UDP_PORT, host_and_port
+from host.transports.addresses import UDP_PORT, Broker, host_and_port
 from host.transports.serial_port import SerialSource, board_ports
 from host.wire.inbox import Inbox
 from host.wire.messages import Message
@@ -39,7 +40,7 @@ class BoardFeed:
     def __init__(self, site_dir: Path, sources: Sequence[str] = ()) -> None:
         network = read_network(site_dir) or Network()
         self._watch_usb = not sources
-        self.sources = [open_source(text, network.broker_password) for text in sources or _usual_sources(network)]
+        self.sources = [open_source(text, _password(text, network)) for text in sources or _usual_sources(network)]
         if not read_boards(site_dir):
             raise SwarmlocError(
                 f"{site_dir}: no board was flashed for this site. Run `swarmloc flash`, or give --site."
@@ -69,3 +70,12 @@ class BoardFeed:
 def _usual_sources(network: Network) -> list[str]:
     udp = [f"udp:{host_and_port(network.gateway, UDP_PORT)[1]}"] if network.gateway else []
     return udp + ([network.broker] if network.broker else [])
+
+
+def _password(source: str, network: Network) -> str:
+    """The site's password goes to the site's broker alone."""
+    if not source.startswith("mqtt") or not (broker := Broker.parse(source)).user:
+        return ""
+    if network.broker and (own := Broker.parse(network.broker)).host == broker.host and own.user == broker.user:
+        return network.broker_password
+    return ask(f"The password of {broker.user} at {broker.host}", secret=True)

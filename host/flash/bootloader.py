@@ -76,8 +76,9 @@ def bootloader_on(port: str) -> Iterator[Bootloader]:
         with cmds.detect_chip(port) as esp:
             advice = "Try another cable or USB socket, and flash again."
             yield Bootloader(esp)
-    except (FatalError, OSError) as error:
+    except (FatalError, OSError, StopIteration) as error:
         if getattr(error, "filename", None):
             raise
-        cause = str(error).strip().splitlines()[0].partition(". Use --force")[0].rstrip(".")
+        said = str(error).strip() or "the chip stopped answering"
+        cause = said.splitlines()[0].partition(". Use --force")[0].rstrip(".")
         raise file_error(port, f"{cause}. {'Use a newer board.' if 'revision' in cause else advice}") from None

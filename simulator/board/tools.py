@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,7 +16,7 @@ _STUBS = "micropython-esp32-stubs==1.29.0.post1"
 
 
 def tool(name: str) -> Path:
-    """The path of `micropython`, `mosquitto` or one of Mosquitto's own tools."""
+    """The path of `micropython`, `mosquitto`, or a tool that comes with them."""
     prefix = TOOLS_DIR / "conda"
     folders = os.pathsep.join(str(prefix / folder) for folder in ("bin", "sbin"))
     with FileLock(TOOLS_DIR / "conda.lock"):
@@ -33,5 +34,18 @@ def board_stubs() -> Path:
     """The folder of type stubs for MicroPython on an ESP32. They would shadow the standard library in .venv."""
     folder = TOOLS_DIR / "typings"
     if not (folder / "bluetooth.pyi").exists():
-        subprocess.run([TOOLS_DIR / "uv/bin/uv", "pip", "install", "--quiet", "--target", folder, _STUBS], check=True)
+        subprocess.run(
+            [
+                TOOLS_DIR / "uv/bin/uv",
+                "pip",
+                "install",
+                "--quiet",
+                "--python",
+                sys.executable,
+                "--target",
+                folder,
+                _STUBS,
+            ],
+            check=True,
+        )
     return folder

@@ -11,8 +11,11 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from rich.console import Console
 
+from host.collect import feed
+from host.collect.feed import BoardFeed
 from host.collect.view import View
-from host.secrets import Network, enrol_board
+from host.errors import SwarmlocError
+from host.secrets import Network, enrol_board, save_network
 from host.site import Site
 from host.tables import read_readings
 from host.wire.messages import Health, Heartbeat, Link, Report
@@ -121,6 +124,29 @@ def test_a_mistake_is_one_line(site, site_text, arguments, cause):
         _, errors = process.communicate()
     assert (process.returncode, len(errors.splitlines())) == (1, 1)
     assert cause in errors
+
+
+def test_the_sites_broker_password_is_not_offered_to_another_broker(site, monkeypatch):
+    enrol_board(site, "mqtt")
+    save_network(site, Network(**WIFI, broker="mqtt://ann@localhost", broker_password="the site's"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    assert [source.name for source in BoardFeed(site).sources] == ["mqtt://localhost:1883/swarmloc/receivers"]
+    with pytest.raises(SwarmlocError, match=r"The password of ann at 127\.0\.0\.1"):
+        BoardFeed(site, ["mqtt://ann@127.0.0.1"])
+
+
+async def test_with_no_source_named_a_board_is_found_when_it_is_plugged_in(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(feed, "board_ports", lambda: list(map(str, tmp_path.glob("tty"))))
+    monkeypatch.setattr(feed, "_PLUG_CHECK_S", 0.02)
+    usb, messages = board(site, "usb"), []
+    listening = asyncio.create_task((boards := BoardFeed(site)).run(messages.append))
+    await asyncio.sleep(0)
+    assert "No board is on USB" in boards.problems()[0]
+    with cable(tmp_path / "tty") as console, usb.running(SCENARIO, speed=10, console=console):
+        await until(lambda: messages)
+        listening.cancel()
+        await asyncio.wait([listening])
+    assert messages[0].receiver == "usb"
 
 
 def test_the_table_says_what_is_wrong_and_keeps_names_as_text():

@@ -2,7 +2,7 @@ import random
 import socket
 import struct
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from esp32_mock_bootloader import server
@@ -34,7 +34,7 @@ def bootloader():
 
         def serve():
             connection, _ = listener.accept()
-            with connection:
+            with connection, suppress(ConnectionResetError):
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 name = chip.lower().replace("-", "")
                 server.handle_client(server.BootloaderConnection(sock=connection), stop, name, flash=flash)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from esp32_mock_bootloader import server
 
 from host.errors import SwarmlocError
 from host.flash import bootloader as bootloader_module
@@ -131,6 +132,18 @@ def test_a_missing_or_busy_port(tmp_path):
         flash(SiteFolder(tmp_path), choices)
     with cable(tmp_path / "tty"), open_port(choices.port), pytest.raises(SwarmlocError, match="busy"):
         flash(SiteFolder(tmp_path), choices)
+
+
+def test_a_cable_pulled_while_writing_keeps_the_old_key(tmp_path, flashing, monkeypatch):
+    old = flashing(C3, "\nhall\n")
+
+    def pull(*_):
+        raise ConnectionResetError
+
+    monkeypatch.setattr(server.FlashImage, "begin_defl", pull)
+    with pytest.raises(SwarmlocError, match="flash again"):
+        flashing(C3)
+    assert list(board_keys(tmp_path / "site").values()) == [old]
 
 
 def listen_to(tmp_path, network):

@@ -1,0 +1,1 @@
+"""The firmware in MicroPython, on a pretend board."""

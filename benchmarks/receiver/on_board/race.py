@@ -1,0 +1,93 @@
+"""MicroPython: the firmware's table against a plain one, each under the firmware's own main loop.
+
+Prints the microseconds an advert that each takes. The argument is how many of 1,000 adverts a second are tags'.
+"""
+
+import json
+import math
+import struct
+import sys
+import time
+
+from fake_bluetooth import Radio
+from fake_time import Time
+from frames import PHONE, ibeacon, mac
+
+_ROUNDS, _SECONDS = 60, 10
+
+
+class PlainBeacons:
+    """What one would write first: a dictionary keyed by slices. It reads iBeacon alone, and has no bounds."""
+
+    def __init__(self):
+        self.tags = {}
+
+    def counter(self, which):
+        return 0
+
+    def on_event(self, event, data):
+        if event != 5:
+            return
+        _, sender, _, rssi, payload = data
+        at = 0
+        while at + 26 < len(payload):
+            if payload[at + 1 : at + 6] == b"\xff\x4c\x00\x02\x15":
+                identity = bytes(payload[at + 6 : at + 26])
+                tag = self.tags.get(identity)
+                if tag is None:
+                    tag = self.tags[identity] = [0.0, 0, rssi, payload[at + 26], bytes(sender)]
+                tag[0] += 10 ** (rssi / 10)
+                tag[1] += 1
+                tag[2] = max(tag[2], rssi)
+                return
+            at += payload[at] + 1
+
+    def close_window(self):
+        tags, self.tags = self.tags, {}
+        self.records = b"".join(
+            struct.pack(
+                "<B20s6sBhHbB", 1, identity, sender, 0, round(100 * math.log10(total / count)), count, top, power
+            )
+            for identity, (total, count, top, power, sender) in tags.items()
+        )
+        return len(self.records)
+
+
+class Board:
+    """The `machine` module and the console, at no cost."""
+
+    def reset_cause(self):
+        return 1
+
+    def write(self, text):
+        pass
+
+
+def microseconds_an_advert(table, adverts):
+    with open("settings.json") as settings:
+        loop = Receiver(json.load(settings), table)
+    handler = table.on_event
+    clock.now_ms += 1000  # so that each second's adverts are followed by the closing of their window
+    started = time.ticks_us()
+    for _ in range(_SECONDS):
+        for advert in adverts:
+            handler(5, advert)
+        next_second = clock.now_ms + 1000
+        while clock.now_ms < next_second:
+            clock.now_ms += loop.step()
+    return time.ticks_diff(time.ticks_us(), started) / (_SECONDS * len(adverts))
+
+
+clock = Time(0, 0)
+sys.path.append("")
+sys.modules.update(time=clock, machine=Board(), bluetooth=Radio(clock))
+import serial_link  # noqa: E402
+from beacons import Beacons  # noqa: E402
+from receiver import Receiver  # noqa: E402
+
+serial_link.stdout = Board()
+tags = [(1, memoryview(mac(n)), 3, -50 - n % 40, memoryview(ibeacon(n))) for n in range(100)]
+phone = (1, memoryview(mac(1000)), 0, -70, memoryview(PHONE))
+adverts = [tags[n % 100] if n < int(sys.argv[1]) else phone for n in range(1000)]
+rounds = [[microseconds_an_advert(t, adverts) for t in (Beacons(b"", b""), PlainBeacons())] for _ in range(_ROUNDS)]
+print(json.dumps([min(times) for times in zip(*rounds)]))  # noqa: B905 - MicroPython's zip has no strict

@@ -1,0 +1,86 @@
+"""Real walks played as adverts into twelve receivers with unaligned clocks, then recorded and located."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.figures import Figure, real_site
+from benchmarks.models import fitted_model
+from host.flash.settings import Wanted
+from host.model import load_model
+from host.readings import Readings
+from host.recording.file import ReadingsFile
+from host.recording.rows import Row, rows_of
+from host.replay import replay
+from host.scoring import Comparison, compare
+from host.secrets import BoardKey
+from host.tables import read_readings
+from host.tracker import Tracker
+from host.wire.inbox import Inbox
+from host.wire.lines import LineReader
+from host.wire.messages import HEADER, Report
+from host.wire.records import TagIndex
+from simulator.board.pretend import PretendBoard
+
+DRAWS = 5
+_MEAN_DELAY_S = 0.03
+_DRIFT = 40e-6
+
+PLAY = """
+for line in open("adverts"):
+    ms, sender, rssi = line.split()
+    yield int(ms)
+    hear(bytes.fromhex(sender), PHONE, int(rssi))
+yield int(ms) + 2000
+"""
+
+
+def _received(heard: Readings, receiver: str, start: float, folder: Path, draw: np.random.Generator) -> Iterator[Row]:
+    """What the host records from one board, whose windows open at a phase of their own."""
+    tags = heard.tag.texts
+    booted, rate = start - draw.uniform(5, 6), 1 + draw.uniform(-_DRIFT, _DRIFT)
+    board = PretendBoard(folder, key := BoardKey(receiver, 1, draw.bytes(32))).install(wanted=Wanted.of(tags))
+    adverts = sorted(zip((heard.time - booted) * rate * 1000, heard.tag.codes, heard.rssi_dbm, strict=True))
+    (folder / "adverts").write_text("".join(f"{ms:.0f} {tags[tag]} {rssi:.0f}\n" for ms, tag, rssi in adverts))
+    console = board.run(PLAY, first_tick=int(draw.integers(2**30))).console
+
+    now, index = booted, TagIndex(tags)
+    inbox = Inbox(lambda: {key.key_id: key}, unix_clock=lambda: now, steady_clock=lambda: now)
+    for data in LineReader().feed(console):
+        *_, seconds, milliseconds, _ = HEADER.unpack_from(data)
+        now = max(now, booted + (seconds + milliseconds / 1000) / rate + draw.exponential(_MEAN_DELAY_S))
+        if isinstance(message := inbox.receive(data), Report):
+            yield from rows_of(message, index)
+
+
+def through_receivers(walk: Readings, draw: np.random.Generator) -> Readings:
+    with tempfile.TemporaryDirectory() as name:
+        folder, rows = Path(name), list[Row]()
+        for code, receiver in enumerate(walk.receiver.texts):
+            rows += _received(walk[walk.receiver.codes == code], receiver, walk.time.min(), folder / str(code), draw)
+        with closing(ReadingsFile(folder / "readings.csv")) as file:
+            file.append(sorted(rows))
+        return read_readings(file.path)
+
+
+def walks(model_path: Path | None = None) -> Iterator[Figure]:
+    site_dir = real_site("tetam")
+    model = load_model(model_path or fitted_model(site_dir))
+    truths = [read_readings(path, truth=True) for path in sorted((site_dir / "walks").glob("*.csv"))]
+
+    def scored(recordings: list[Readings]) -> dict[str, float]:
+        pairs = zip(truths, recordings, strict=True)
+        return Comparison.joined([compare(t, replay(Tracker(model), [r]), model.site) for t, r in pairs]).figures()
+
+    direct = scored(truths)["mean"]
+    draws = [
+        scored([through_receivers(walk, draw) for walk in truths]) for draw in map(np.random.default_rng, range(DRAWS))
+    ]
+    played = float(np.mean([figures["mean"] for figures in draws]))
+    yield Figure("mean error, locating the files", direct, "m")
+    yield Figure(f"mean error through twelve receivers, {DRAWS} draws", played, "m")
+    yield Figure("difference", played - direct, "m", at_least=-0.1, at_most=0.1)
+    yield Figure("share of seconds with a position", float(np.mean([f["coverage"] for f in draws])), at_least=0.97)
