@@ -4,9 +4,10 @@ import sys
 
 from benchmarks.figures import run_benchmark
 from benchmarks.gateway.borders import borders
-from benchmarks.gateway.live import latency, throughput
+from benchmarks.gateway.live import exporting, latency, throughput
 from benchmarks.gateway.past import history
 from benchmarks.gateway.week import week
 
 if __name__ == "__main__":
-    sys.exit(run_benchmark("gateway", {case.__name__: case for case in (throughput, latency, borders, history, week)}))
+    cases = (throughput, latency, exporting, borders, history, week)
+    sys.exit(run_benchmark("gateway", {case.__name__: case for case in cases}))

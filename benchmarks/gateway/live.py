@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,13 +20,17 @@ import psutil
 
 from benchmarks.figures import Figure, real_site
 from benchmarks.gateway.crowd import Crowd, write_site
+from benchmarks.gateway.past import write_past
 from benchmarks.gateway.trilateration import as_companion, in_the_plane, trilaterations_a_second
 from benchmarks.models import fitted_model
 from host.gateway.fusion import CLOSES_AFTER_S
+from host.history.database import HISTORY_FILE, HOUR_S
 from host.remote.client import GatewayClient
+from host.site import load_site
 
 THROUGHPUT_S = 130  # two flushes of history
-LATENCY_S = 300
+LATENCY_S = 200
+EXPORTING_S = 30
 
 
 @dataclass(frozen=True)
@@ -69,29 +74,54 @@ def throughput(tags: int = 10_000) -> Iterator[Figure]:
 
 
 def latency(tags: int = 100) -> Iterator[Figure]:
-    def listen(client: GatewayClient) -> list[float]:
-        ticks = (tick for tick in client.events("/api/stream") if tick and tick["positions"])
-        return [time.time() - tick["time"] - CLOSES_AFTER_S for tick in ticks]
-
-    with ThreadPoolExecutor(1) as listener, _running(tags) as running:
-        delays_s = listener.submit(listen, running.client)
+    with ThreadPoolExecutor() as clients, _running(tags) as running:
+        delays_ms = clients.submit(_delays_ms, running.client)
         with running.client.request("GET", "/api/stream"):  # a second consumer, which never reads
             _, seconds = _send(running, LATENCY_S)
         peak_mb = running.peak_mb()
     yield Figure("from starting to serving", running.start_s, "s", at_most=2)
-    yield Figure("seconds that did not reach the stream", len(seconds) - len(delays_s.result()), at_most=0)
+    yield Figure("seconds that did not reach the stream", len(seconds) - len(delays_ms.result()), at_most=0)
     for name, share in (("earliest", 0), ("median", 50), ("p99", 99)):
-        delay_ms = 1000 * float(np.percentile(delays_s.result(), share))
+        delay_ms = float(np.percentile(delays_ms.result(), share))
         yield Figure(f"from k + 1 s to a client of the stream, {name}", delay_ms, "ms", at_least=0, at_most=100)
     yield Figure("peak memory", peak_mb, "MB", at_most=150)
 
 
+def exporting(tags: int = 100) -> Iterator[Figure]:
+    """The same, while a client downloads two days of every tag's track as fast as it can."""
+
+    def download(client: GatewayClient) -> None:
+        with client.request("GET", "/api/history/track?format=csv&start=0") as response:
+            while response.read(1_000_000) and not stop.is_set():
+                pass
+
+    stop = threading.Event()
+    with ThreadPoolExecutor() as clients, _running(tags, past_hours=48) as running:
+        delays_ms, export = clients.submit(_delays_ms, running.client), clients.submit(download, running.client)
+        _send(running, EXPORTING_S)
+        peak_mb, lasted = running.peak_mb(), not export.done()
+        stop.set()
+        export.result()
+    yield Figure("the export lasted throughout", lasted, at_least=1)
+    delay_ms = float(np.percentile(delays_ms.result(), 99))
+    yield Figure("from k + 1 s to a client of the stream, p99", delay_ms, "ms", at_most=100)
+    yield Figure("peak memory", peak_mb, "MB", at_most=150)
+
+
+def _delays_ms(client: GatewayClient) -> list[float]:
+    ticks = (tick for tick in client.events("/api/stream") if tick and tick["positions"])
+    return [1000 * (time.time() - tick["time"] - CLOSES_AFTER_S) for tick in ticks]
+
+
 @contextmanager
-def _running(tags: int) -> Iterator[Running]:
+def _running(tags: int, past_hours: int = 0) -> Iterator[Running]:
     model = fitted_model(real_site("tetam"))
     with tempfile.TemporaryDirectory() as folder:
         site_dir = Path(folder)
         write_site(site_dir, model, tags)
+        if past_hours:
+            start = (int(time.time()) // HOUR_S - past_hours) * HOUR_S
+            write_past(site_dir / HISTORY_FILE, load_site(site_dir), start, past_hours)
         crowd, started = Crowd(site_dir), time.perf_counter()
         with subprocess.Popen([sys.executable, "-m", "host.gateway", site_dir], stderr=subprocess.DEVNULL) as process:
             try:

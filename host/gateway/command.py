@@ -19,6 +19,9 @@ from host.recording.rows import rows_of
 
 log = logging.getLogger("swarmloc")
 
+# After each system call a tick waits this long for a busy history query to yield. Python's own 5 ms would add up.
+_SWITCH_S = 0.0002
+
 
 async def run_gateway(
     site_dir: Path,
@@ -52,6 +55,7 @@ async def run_gateway(
             log.info("Sign in: %s", sign_in_link(served.public_url, gateway.credentials.owner))
         else:
             log.info("`swarmloc access %s` prints the sign-in link.", site_dir)
+        sys.setswitchinterval(_SWITCH_S)
         gc.freeze()  # or each full collection would walk every imported module in the middle of a tick
         await stop.wait()
 

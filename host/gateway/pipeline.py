@@ -19,9 +19,11 @@ class Pipeline:
         self.model, self.tracker = model, _tracker(model, site)
         self.presence = Presence()
         self.zones_of: dict[str, tuple[str, ...]] = {}  # for each tag in any, largest first
+        self.seconds = 0  # stepped so far
         self._adopt(site)
 
     def step(self, window: Window) -> Tick:
+        self.seconds += 1
         located = self.tracker.step(window)
         positions = replace(located, zone=self._zone_map.zone_at(located.xy, located.floor))
         events = self.zones.step(positions)

@@ -18,6 +18,7 @@ from host.outputs.home_assistant import discovery, topic_level
 from host.site import Site
 from host.transports.addresses import Broker
 from host.transports.mqtt import broker_client
+from host.zone_events import SETTLED_AFTER_POSITIONS
 
 POSITION_EVERY_S = 10  # Home Assistant stores every change of an attribute
 _MOST_MESSAGES_A_TICK = 2000
@@ -50,7 +51,9 @@ class MqttOutput:
             self.dropped += 1
             return
         self._last = self._client.publish(f"{self._base}/ticks", tick.line)
-        for topic in list(islice(self._unsent, _MOST_MESSAGES_A_TICK)):
+        # Until tags have had time to be heard, all of them would read as away, and set off automations.
+        most = _MOST_MESSAGES_A_TICK if self._pipeline.seconds > SETTLED_AFTER_POSITIONS + 2 else 0
+        for topic in list(islice(self._unsent, most)):
             del self._unsent[topic]
             self._last = self._client.publish(topic, self._retained.get(topic, b""), retain=True)
         while self._events:

@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import signal
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -90,6 +91,15 @@ async def test_home_assistant_is_told_of_every_tag_and_zone_and_again_when_it_re
     assert (await retained(broker))[f"{BASE}/status"] == b"offline"
 
 
+async def test_a_start_never_calls_a_tag_away_that_is_there(tmp_path, broker):
+    with subscribed(broker) as (_, messages):
+        async with rig_of(make_site(tmp_path / "site", f'mqtt = "{broker.url}"')) as rig:
+            await until(lambda: rig.gateway.outputs.troubles()["mqtt"] is None)
+            await settled(rig, broker, lambda held: place_of(NURSE, held), {NURSE: IN_LOBBY})
+            states = await until(lambda: [m.payload for m in messages if m.topic == f"{BASE}/tags/{NURSE}"])
+    assert json.loads(states[0])["place"] == "lobby"
+
+
 async def test_a_broker_restarted_without_persistence_is_told_everything_again(tmp_path, broker):
     places = {NURSE: IN_LOBBY}
     async with rig_of(make_site(tmp_path / "site", f'mqtt = "{broker.url}"')) as rig:
@@ -126,8 +136,9 @@ async def test_after_an_unclean_exit_and_a_restart_a_late_subscriber_reads_the_p
     with gateway_process(site) as (_, client), boards_sending(site, client, {VISITOR: IN_PHARMACY}):
         await held_when(lambda held: place_of(VISITOR, held) == "Pharmacy")
     await held_when(lambda held: held[f"{BASE}/status"] == b"offline")
-    with gateway_process(site) as (_, client), boards_sending(site, client, {NURSE: IN_LOBBY}, boot=2):
-        held = await held_when(lambda held: place_of(NURSE, held) == "lobby")
+    async with rig_of(site, boot=2) as rig:
+        held = await settled(rig, broker, lambda held: held[f"{BASE}/status"] == b"online", {NURSE: IN_LOBBY})
+    assert place_of(NURSE, held) == "lobby"
     assert (held[f"{BASE}/status"], place_of(VISITOR, held), held[f"{BASE}/zones/pharmacy"]) == (
         b"online",
         "away",
@@ -154,7 +165,8 @@ async def test_a_broker_that_stops_reading_costs_dropped_ticks_and_no_queue(tmp_
         await settled(rig, broker, lambda held: f"{BASE}/status" in held, {})
         broker._process.send_signal(signal.SIGSTOP)
         output = rig.gateway.outputs.running["mqtt"]
-        await rig.play(120, crowd, silent=("s", "se", "nw", "n", "ne"))
+        output._client.socket().setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)  # or megabytes must pile up first
+        await rig.play(25, crowd, silent=("s", "se", "nw", "n", "ne"))
         assert len(rig.ticks[-1]["positions"]) == 500
         assert output.dropped > 10
         assert len(output._client._out_packet) < 2500
