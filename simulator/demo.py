@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import shutil
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +96,7 @@ def _say(words: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="swarmloc demo", description=f"Run a simulated clinic in {DEMO_DIR}.")
     parser.add_argument("--headless", action="store_true", help="exit once the trained model has taken over")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that training does not outlive the demo
     asyncio.run(demo(DEMO_DIR, headless=parser.parse_args().headless))
 
 

@@ -34,10 +34,9 @@ def append_table(document: TOMLDocument, name: str, values: Mapping[str, Any]) -
     table = tomlkit.table() if isinstance(array, AoT) else tomlkit.inline_table()
     table.update(values)
     if isinstance(array, AoT) and array:
-        set_apart = _take_tail(array[-1])
-        if not array[-1].as_string().endswith("\n"):
-            array[-1].add(tomlkit.nl())
-        for line in set_apart:
+        tail = _take_tail(array[-1])
+        table.trivia.indent = "\n" if array[-1].as_string().endswith("\n") else "\n\n"
+        for line in tail:
             table.add(line)
     array.append(table)
 

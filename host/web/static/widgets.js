@@ -93,5 +93,7 @@ export function table(label, columns, rows) {
 
 /** Asks for a file, and hands it to `use` unless the user cancels. */
 export function chooseFile(accept, use) {
-  h("input", { type: "file", accept, onchange: (event) => use(event.target.files[0]) }).click();
+  // One in the page, as Safari may discard a loose one while the user is still choosing.
+  const onchange = ({ target }) => target.files.length && use(target.files[0]);
+  Object.assign(document.getElementById("file"), { accept, onchange, value: "" }).click();
 }

@@ -8,6 +8,9 @@ const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
 export const distance = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]);
 export const midpoint = (one, other) => one.map((at, axis) => (at + other[axis]) / 2);
 
+/** Or the browser adds a click, which lands in any form that a tap opens, and swallows the tap after a quick drag. */
+export const keepTouch = (event) => event.cancelable && event.preventDefault();
+
 export function listenForGestures(map) {
   listenToPointers(map);
   listenToKeys(map);
@@ -51,13 +54,10 @@ function listenToPointers(map) {
     const place = pointers.get(event.pointerId);
     pointers.delete(event.pointerId);
     if (place && press?.drag) press.drag.drop(pointOf(place));
-    if (press?.moved) press = null;
-  };
-  // On the click, not the lift: the click that follows a finger would otherwise land in a form that the tap opened.
-  map.surface.onclick = () => {
-    if (press) map.scene?.tap?.(pointOf(press.start));
+    if (place && press && !press.moved && event.type === "pointerup") map.scene?.tap?.(pointOf(press.start));
     press = null;
   };
+  map.surface.ontouchstart = keepTouch;
 }
 
 function listenToKeys(map) {

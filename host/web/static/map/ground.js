@@ -48,7 +48,7 @@ function roundLength(most) {
 }
 
 export function drawScaleBar({ context, scale, size }) {
-  const [lengthM, y] = [roundLength(SCALE_BAR_PX / scale), size[1] - 10];
+  const [lengthM, y] = [roundLength(SCALE_BAR_PX / scale), size[1] - 20];
   Object.assign(context, { fillStyle: "#6b7d86", font: "11px Inter, system-ui, sans-serif" });
   context.fillRect(12, y, lengthM * scale, 2);
   context.fillText(`${+lengthM.toPrecision(1)} m`, 18 + lengthM * scale, y + 5);
@@ -84,11 +84,7 @@ export function drawZones(pen, { zones = zonesOn(pen.floor), caption = called, f
     const [colour, dash] = [colourOf(zone), zone.restricted ? [6, 4] : []];
     pen.line(zone.polygon, { closed: true, fill: filled && `${colour}0f`, stroke: `${colour}80`, dash });
   }
-  for (const zone of zones) {
-    const [xs, ys] = [0, 1].map((axis) => zone.polygon.map((corner) => corner[axis]));
-    const top = [(Math.min(...xs) + Math.max(...xs)) / 2, Math.max(...ys)];
-    pen.label(top, caption(zone), { colour: colourOf(zone), below: 15 });
-  }
+  for (const zone of zones) pen.label(landmarks(zone).top, caption(zone), { colour: colourOf(zone), below: 15 });
 }
 
 /** `isHollow` marks those that are silent. */
@@ -107,6 +103,31 @@ export function drawAdvice(pen, point, text) {
   pen.discs([point], 11, { fill: "#ffffffb0", stroke: ADVICE, width: 2.5 });
   pen.dot(point, 3, ADVICE);
   pen.label(point, text, { colour: "#fff", fill: ADVICE, below: 24, always: true });
+}
+
+/** The middle of a zone's bounding box, and of that box's top edge. */
+export function landmarks({ polygon }) {
+  const [xs, ys] = [0, 1].map((axis) => polygon.map((corner) => corner[axis]));
+  const middle = [xs, ys].map((all) => (Math.min(...all) + Math.max(...all)) / 2);
+  return { middle, top: [middle[0], Math.max(...ys)] };
+}
+
+/** Bent to its right, so that the way back lies beside it. */
+export function drawArrow(pen, from, to, widthPx) {
+  const [east, north] = [to[0] - from[0], to[1] - from[1]];
+  const along = (share) => {
+    const bend = 0.5 * share * (1 - share);
+    return [from[0] + share * east + bend * north, from[1] + share * north - bend * east];
+  };
+  const shaft = Array.from({ length: 17 }, (_, step) => along(0.1 + step * 0.05));
+  const [before, tip] = shaft.slice(-2);
+  const heading = Math.atan2(tip[1] - before[1], tip[0] - before[0]);
+  const corner = (turn, reachPx) =>
+    [Math.cos, Math.sin].map((part, axis) => tip[axis] + (part(heading + turn) * reachPx) / pen.scale);
+  pen.line(shaft, { stroke: `${INK}90`, width: widthPx });
+  pen.line([corner(Math.PI / 2, widthPx + 3), corner(0, 2 * widthPx + 6), corner(-Math.PI / 2, widthPx + 3)], {
+    fill: `${INK}c0`,
+  });
 }
 
 export function contains(polygon, [x, y]) {

@@ -10,7 +10,7 @@ const RAMP = [
   [183, 55, 100],
   [84, 28, 110],
 ];
-const OPACITY = 0.78;
+const OPACITY = 0.7;
 
 function shade(share) {
   const along = Math.min(Math.max(share || 0, 0), 1) * (RAMP.length - 1);

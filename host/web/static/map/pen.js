@@ -15,9 +15,9 @@ const sprites = new Map();
 export class Pen {
   #taken = []; // the boxes of the labels so far
 
-  constructor(context, floor, size, centre, scale, ratio) {
-    Object.assign(this, { context, floor, size, scale, ratio });
-    this.origin = [size[0] / 2 - centre[0] * scale, size[1] / 2 + centre[1] * scale];
+  /** `size` and `origin`, the floor's corner, are in pixels; `scale` is pixels a metre; `ratio` is the screen's. */
+  constructor({ context, floor, size, origin, scale, ratio }) {
+    Object.assign(this, { context, floor, size, origin, scale, ratio });
   }
 
   pixel([x, y]) {

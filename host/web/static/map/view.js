@@ -8,7 +8,8 @@ import { listenForGestures } from "./gestures.js";
 import { drawCursor, drawFloor, drawScaleBar } from "./ground.js";
 import { Pen } from "./pen.js";
 
-const MARGIN_PX = 26;
+const MARGIN_PX = 16;
+const CONTROLS_PX = 34; // more below the floor, so that the buttons cover none of it
 const MOST_ZOOM = 40;
 const MOST_PIXEL_RATIO = 2;
 
@@ -39,22 +40,23 @@ export class MapView {
     this.scene = this.floor ? scene : null;
     this.element.hidden = !this.scene;
     if (!this.scene) return;
-    if (this.#framed !== (this.#framed = `${this.floor.id} ${this.floor.size}`)) this.fit();
+    const framed = `${this.floor.id} ${this.floor.size}`;
+    if (framed !== this.#framed) this.fit();
+    this.#framed = framed;
     this.surface.classList.toggle("aiming", Boolean(scene.aiming));
     patch(this.element.querySelector("#map-controls"), this.#controls());
     this.redraw();
   }
 
   get pixelsPerMetre() {
-    const { clientWidth, clientHeight } = this.element;
-    const room = [clientWidth, clientHeight].map((side) => Math.max(side - 2 * MARGIN_PX, 1));
+    const room = this.#room.map((side) => Math.max(side - 2 * MARGIN_PX, 1));
     return this.#zoom * Math.min(room[0] / this.floor.size[0], room[1] / this.floor.size[1]);
   }
 
   /** The point under a place in the window. */
   pointAt(clientX, clientY) {
     const [box, scale] = [this.element.getBoundingClientRect(), this.pixelsPerMetre];
-    const [across, down] = [clientX - box.left - box.width / 2, clientY - box.top - box.height / 2];
+    const [across, down] = [clientX - box.left - box.width / 2, clientY - box.top - this.#room[1] / 2];
     return [this.#centre[0] + across / scale, this.#centre[1] - down / scale];
   }
 
@@ -81,7 +83,7 @@ export class MapView {
 
   /** Bring a point into view, if it is not. */
   reveal(point) {
-    const room = [this.element.clientWidth, this.element.clientHeight].map((side) => side / 2 / this.pixelsPerMetre);
+    const room = this.#room.map((side) => side / 2 / this.pixelsPerMetre);
     if (point.some((at, axis) => Math.abs(at - this.#centre[axis]) > room[axis])) this.#centreOn(point);
   }
 
@@ -91,7 +93,11 @@ export class MapView {
   }
 
   animate() {
-    this.#frame ||= requestAnimationFrame((nowMs) => this.#draw(nowMs));
+    if (!this.#frame) this.#frame = requestAnimationFrame((nowMs) => this.#draw(nowMs));
+  }
+
+  get #room() {
+    return [this.element.clientWidth, this.element.clientHeight - CONTROLS_PX];
   }
 
   #centreOn(point) {
@@ -122,7 +128,9 @@ export class MapView {
     const context = canvas.getContext("2d");
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.clearRect(0, 0, ...size);
-    return new Pen(context, this.floor, size, this.#centre, this.pixelsPerMetre, ratio);
+    const scale = this.pixelsPerMetre;
+    const origin = [size[0] / 2 - this.#centre[0] * scale, this.#room[1] / 2 + this.#centre[1] * scale];
+    return new Pen({ context, floor: this.floor, size, origin, scale, ratio });
   }
 
   #controls() {

@@ -33,8 +33,15 @@ export class Feed {
     this.#source?.close();
     if (document.hidden || this.signal.aborted) return;
     const source = (this.#source = new EventSource("/api/stream"));
-    source.onopen = () => get("/api/positions").then((present) => this.#reset(present), source.onerror);
-    source.onmessage = (message) => this.#add(JSON.parse(message.data));
+    // The stream tells only of changes, so its first seconds wait for the state that they change.
+    const early = [];
+    source.onmessage = (message) => early.push(JSON.parse(message.data));
+    const begin = (present) => {
+      this.#reset(present);
+      for (const second of early) if (second.time > present.time) this.#add(second);
+      source.onmessage = (message) => this.#add(JSON.parse(message.data));
+    };
+    source.onopen = () => get("/api/positions").then(begin, source.onerror);
     source.onerror = () => {
       source.close();
       setTimeout(() => source === this.#source && this.#connect(), RETRY_MS);

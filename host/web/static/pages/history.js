@@ -2,9 +2,10 @@
 
 import { address, get } from "../api.js";
 import { icon } from "../icons.js";
-import { drawZones } from "../map/ground.js";
+import { least } from "../lists.js";
+import { drawArrow, drawZones, landmarks } from "../map/ground.js";
 import { drawHeat, heatPicture, legend } from "../map/heat.js";
-import { byName, called, currentFloor, nameOf, shared } from "../site.js";
+import { byName, called, currentFloor, nameOf, shared, zonesOn } from "../site.js";
 import {
   empty,
   field,
@@ -39,6 +40,7 @@ const VIEWS = [
   ["flows", "Flows"],
 ];
 const MOST_FLOWS = 30;
+const MOST_ARROWS = 12;
 const NO_VISITS = "No tag was in a zone during this time. Zones are drawn under Set up.";
 
 export function historyPage(page) {
@@ -144,10 +146,10 @@ function summary(view, answer) {
 
 function traffic(answer) {
   const { rows, cell_m: cellM } = answer;
-  const most = rows.reduce((highest, cell) => Math.max(highest, cell.seconds), 1);
+  const [fewest, most] = [1, -1].map((sign) => least(rows, (cell) => sign * cell.seconds).seconds);
   const shape = currentFloor().size.map((side) => Math.ceil(side / cellM));
   // On a plain scale, the desk where a tag lies all night would leave every corridor blank.
-  const share = (seconds) => Math.log(seconds) / Math.log(most);
+  const share = (seconds) => Math.log(seconds / fewest) / Math.log(most / fewest);
   const inside = rows.filter(({ x, y }) => x / cellM < shape[0] && y / cellM < shape[1]);
   answer.picture ??= heatPicture(
     shape,
@@ -165,7 +167,7 @@ function traffic(answer) {
   return {
     panel: [
       heading("Time spent in each square metre"),
-      legend("1 s", duration(most)),
+      legend(duration(fewest), duration(most)),
       small("Darker is longer, on a logarithmic scale."),
     ],
     scene: { still },
@@ -191,5 +193,17 @@ function dwell({ rows }) {
 function flows({ rows }) {
   const cells = (one) => [`${nameOf("zones", one.from)} → ${nameOf("zones", one.to)}`, one.count];
   const rest = rows.length > MOST_FLOWS && small(`The ${MOST_FLOWS} busiest of ${rows.length}. The CSV has them all.`);
-  return { panel: [table("Flows", ["From and to", "Times"], rows.slice(0, MOST_FLOWS).map(cells)), rest] };
+  const still = (pen) => {
+    const middles = new Map(zonesOn(pen.floor).map((zone) => [zone.id, landmarks(zone).middle]));
+    drawZones(pen);
+    for (const { from, to, count } of rows
+      .filter((one) => middles.has(one.from) && middles.has(one.to))
+      .slice(0, MOST_ARROWS)) {
+      drawArrow(pen, middles.get(from), middles.get(to), 1 + (4 * count) / rows[0].count);
+    }
+  };
+  return {
+    panel: [table("Flows", ["From and to", "Times"], rows.slice(0, MOST_FLOWS).map(cells)), rest],
+    scene: { still },
+  };
 }

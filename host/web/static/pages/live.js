@@ -6,7 +6,7 @@ import { drawReceivers, drawZones } from "../map/ground.js";
 import { drawTags, lookOf, markAt, touched } from "../map/tags.js";
 import { byName, called, currentFloor, floorIdOf, isOwner, nameOf, shared } from "../site.js";
 import { list, matches, notice, pill, quiet, searchBox, small, tabs, title } from "../widgets.js";
-import { duration, metres } from "../words.js";
+import { counted, duration, metres } from "../words.js";
 import { Feed } from "./feed.js";
 import { lacking } from "./readiness.js";
 
@@ -126,18 +126,19 @@ export function livePage(page) {
 const isSilent = ({ id }) => shared.health.receivers.some((report) => report.id === id && report.state === "silent");
 
 function whereabouts(fix, now) {
-  const zone = fix.zones.at(-1) ?? fix.zone;
-  const floor = (shared.site.floors.length > 1 || !zone) && nameOf("floors", fix.floor);
+  const zone = fix.zones.at(-1);
+  const floor = shared.site.floors.length > 1 ? nameOf("floors", fix.floor) : !zone && "In no zone";
   const age = now - fix.time > STALE_S && `${duration(now - fix.time)} ago`;
   return [zone && nameOf("zones", zone), floor, age].filter(Boolean).join(" · ");
 }
 
 function alertNotices() {
   const { alerts } = shared.health;
-  const urgentFirst = [...alerts].sort((one, other) => Boolean(other.zone) - Boolean(one.zone));
+  const shown = alerts.filter((alert) => alert.zone).slice(0, MOST_ALERTS);
+  const others = counted(alerts.length - shown.length, shown.length ? "more alert" : "alert");
   return [
-    urgentFirst.slice(0, MOST_ALERTS).map((alert) => notice(alert.zone ? "bad" : "warn", alert.message)),
-    alerts.length > MOST_ALERTS && h("a", { href: "#health" }, `See all ${alerts.length} alerts`),
+    shown.map((alert) => notice("bad", alert.message)),
+    alerts.length > shown.length && notice("warn", h("a", { href: "#health" }, `${others} under Health`)),
   ];
 }
 

@@ -3,6 +3,7 @@
 import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
+import { keepTouch } from "../map/gestures.js";
 import { drawReceivers } from "../map/ground.js";
 import { touched } from "../map/tags.js";
 import {
@@ -79,7 +80,14 @@ export function receiversStep(page) {
     const onpointerup = (event) => dragged && page.does(place)(receiver, pointUnder(event) || dragged.position);
     return h(
       "span",
-      { class: "handle", title: "Drag onto the plan", onpointerdown, onpointermove, onpointerup },
+      {
+        class: "handle",
+        title: "Drag onto the plan",
+        onpointerdown,
+        onpointermove,
+        onpointerup,
+        ontouchstart: keepTouch,
+      },
       icon("receiver"),
     );
   }

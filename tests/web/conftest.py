@@ -1,0 +1,37 @@
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+
+import pytest
+from playwright.async_api import Browser, expect
+
+from benchmarks.browser import chromium
+from benchmarks.figures import Skipped
+from tests.gateways import Rig, rig, rig_of
+from tests.web.clinics import copy_clinic
+from tests.web.users import PATIENCE_MS, User, user_of
+
+__all__ = ["rig"]
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+async def browser() -> AsyncIterator[Browser]:
+    async with AsyncExitStack() as stack:
+        try:
+            started = await stack.enter_async_context(chromium())
+        except Skipped as reason:
+            pytest.skip(str(reason))
+        yield started
+
+
+@pytest.fixture
+async def user(browser, rig) -> AsyncIterator[User]:
+    async with user_of(browser, rig.served.link) as signed_in:
+        yield signed_in
+
+
+@pytest.fixture
+async def clinic(tmp_path) -> AsyncIterator[Rig]:
+    async with rig_of(copy_clinic(tmp_path / "clinic")) as running:
+        yield running

@@ -1,0 +1,39 @@
+"""The demo's start and end. Its training is the Train button's, which the journey runs."""
+
+import asyncio
+import re
+import subprocess
+import sys
+
+import psutil
+from playwright.async_api import expect
+
+from tests.gateways import until
+from tests.web.users import user_of
+
+DEMO = (sys.executable, "-m", "simulator.demo")
+
+
+async def test_its_link_shows_the_people_before_there_is_a_model_and_it_ends_with_its_training(browser, tmp_path):
+    demo = await asyncio.create_subprocess_exec(*DEMO, cwd=tmp_path, stdout=subprocess.PIPE)
+    try:
+        said = (await demo.stdout.readuntil(b"Positions are rough")).decode()
+        assert "simulated" in said
+        async with user_of(browser, re.search(r"http://127\.0\.0\.1\S+", said)[0]) as user:
+            await user.sees("9 of 9 tags here")
+            await user.go("Train")
+            await expect(user.page.get_by_text("Training…")).to_be_visible()
+            assert user.complaints == []
+        training, *_ = await until(psutil.Process(demo.pid).children)
+    finally:
+        demo.terminate()
+        await demo.communicate()
+    assert not training.is_running()
+
+
+def test_it_never_empties_a_folder_that_it_did_not_make(tmp_path):
+    (tmp_path / "build/demo").mkdir(parents=True)
+    (tmp_path / "build/demo/site.toml").write_text('name = "Mine"')
+    ended = subprocess.run(DEMO, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, "will not empty it" in ended.stderr) == (1, True)
+    assert (tmp_path / "build/demo/site.toml").exists()

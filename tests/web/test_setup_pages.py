@@ -1,0 +1,124 @@
+"""Setting up, off the main road."""
+
+import numpy as np
+import pytest
+from playwright.async_api import expect
+
+from host.site import load_site
+from tests.gateways import NURSE, until
+from tests.web.users import plan_png, user_of
+
+
+async def tab_to(user, name: str) -> None:
+    for _ in range(40):
+        await user.page.keyboard.press("Tab")
+        called = "() => document.activeElement.ariaLabel ?? document.activeElement.innerText"
+        if (await user.page.evaluate(called)).startswith(name):
+            return
+    pytest.fail(f'Tab never reaches "{name}".')
+
+
+async def test_the_keyboard_alone_draws_a_zone_and_moves_a_receiver(user, rig):
+    keys = user.page.keyboard
+    await user.sees("Nurse 1")
+    for control in ("Set up", "Zones", "Draw a zone"):
+        await expect(user.page.get_by_text(control, exact=True)).to_be_visible()
+        await tab_to(user, control)
+        await keys.press("Enter")
+        await user.sees({"Set up": "Add the floor above", "Zones": "Drag a corner"}.get(control, "opposite corners"))
+    await tab_to(user, "Floor plan")
+    for key in ("Enter", *["ArrowRight"] * 4, *["ArrowUp"] * 2, "Enter"):
+        await keys.press(key)
+    await tab_to(user, "Finish zone")
+    await keys.press("Enter")
+    await keys.type("Bay\n")
+    await user.sees("Drag a corner")
+    (x1, y1), _, (x2, y2), _ = load_site(rig.gateway.site_dir).zones[-1].polygon
+    assert ((x1, y1), (x2 - x1) / (y2 - y1)) == ((10, 5), pytest.approx(2, abs=0.1))
+
+    await tab_to(user, "Receivers")
+    await keys.press("Enter")
+    await user.sees("Drag a receiver")
+    await tab_to(user, "Floor plan")
+    for key in (*["ArrowLeft"] * 4, *["ArrowUp"] * 7, " ", *["ArrowDown"] * 9, " "):
+        await keys.press(key)
+    await until(lambda: rig.gateway.site.receivers[4].position == pytest.approx((10, 5, 1.1), abs=0.05))
+
+
+async def test_a_form_warns_of_a_change_made_while_it_was_open(user, rig):
+    await user.go("Set up", "Tags")
+    await user.press("Nurse 1")
+    await user.form.get_by_label("Name").fill("Doctor 1")
+    await rig.edit("Nurse 1", "Nurse 2")
+    await user.sees("Nurse 2")
+    await user.press("Save")
+    await expect(user.form).to_contain_text("changed by someone else")
+    await expect(user.form.get_by_label("Name")).to_have_value("Doctor 1")
+    assert load_site(rig.gateway.site_dir).tags[0].name == "Nurse 2"
+
+
+async def test_a_second_floor_is_added_shown_and_removed(user, rig):
+    await user.go("Set up")
+    await user.press("I have no plan")
+    await user.submit(Floor_name="Łąka №2", Width="8", Depth="6")
+    site = load_site(rig.gateway.site_dir)
+    assert [floor.size for floor in site.floors] == [(20, 10), (8, 6)]
+    assert {item.floor for item in (*site.zones, *site.receivers)} == {"main"}
+    await user.go("Set up", "Zones")
+    await user.sees("No zones on this floor")
+    await user.page.get_by_label("Floor", exact=True).select_option("main")
+    await user.sees("Only staff")
+    await user.go("Set up", "Floors")
+    await user.press("main")
+    await user.press("Remove")
+    await user.submit("Remove")
+    site = load_site(rig.gateway.site_dir)
+    assert ([floor.name for floor in site.floors], site.zones, site.placed_receivers) == (["Łąka №2"], (), ())
+
+
+async def test_a_new_scale_keeps_receivers_and_zones_on_their_places_in_the_picture(browser, clinic):
+    async with user_of(browser, clinic.served.link) as user:
+        user.floor_size = (15, 20)
+        await user.go("Set up")
+        await user.press("ground")
+        await user.press("Set the scale again")
+        await user.tap(5, 2)
+        await user.tap(5, 18)
+        await user.submit(Distance="32")
+    site = load_site(clinic.gateway.site_dir)
+    assert site.floors[0].size == pytest.approx((30, 40), rel=0.01)
+    assert site.receivers[0].position == pytest.approx((5.66, 4.52, 2.4), rel=0.01)
+    assert np.allclose(site.zones[0].polygon[2], (10, 8), rtol=0.01)
+
+
+async def test_a_false_plan_and_an_impossible_scale_are_explained(user):
+    await user.go("Set up")
+    await user.upload("Upload a plan", "plan.pdf", b"%PDF-1.7")
+    await user.sees("not a whole PNG")
+    await user.upload("Upload a plan", "plan.png", plan_png())
+    await user.sees("Tap two points")
+    await user.tap(1, 5)
+    await user.tap(19, 5)
+    await user.form.get_by_label("Distance").fill("18000")
+    await user.press("Save")
+    await user.sees("Each side must be 1 to 2000 m")
+
+
+async def test_tags_are_enrolled_from_a_list_allowed_by_group_and_removed_with_their_past(user, rig):
+    await rig.play(5, {NURSE: (3, 5)})
+    await user.go("Set up", "Tags")
+    await user.press("Paste a list")
+    await user.submit("Enrol", Tags="AA:00:00:00:00:07, Porter 1, porters, staff\n\naa0000000008\tBed, large\n")
+    pasted = [(tag.id, tag.name, tag.groups) for tag in load_site(rig.gateway.site_dir).tags[2:]]
+    assert pasted == [("AA:00:00:00:00:07", "Porter 1", ("porters", "staff")), ("aa0000000008", "Bed, large", ())]
+    await user.press("Nurse 1")
+    await user.press("Remove")
+    await user.form.get_by_label("erase its history").check()
+    await user.submit("Remove")
+    await rig.http.post("/api/setup", json={"changes": [{"table": "tags", "after": {"id": NURSE}}]})
+    assert await rig.rows("track") == []
+    await user.go("Set up", "Zones")
+    await user.press("Pharmacy")
+    await user.form.get_by_label("Group: porters").check()
+    await user.submit()
+    assert set(load_site(rig.gateway.site_dir).zones[1].allowed) == {"porters", "staff"}
