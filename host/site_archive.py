@@ -30,7 +30,9 @@ def back_up(site_dir: Path, out: Path) -> int:
         raise file_error(out, "this is a folder. Name the file to write, such as site.zip.")
     if out.resolve().is_relative_to(site_dir.resolve()):
         raise file_error(out, "a backup cannot lie in the folder that it saves. Name a file elsewhere.")
-    paths = sorted(path for path in site_dir.rglob("*") if path.is_file() and not _is_passing(path))
+    paths = sorted(
+        path for path in site_dir.rglob("*") if path.is_file() and not _is_passing(path.relative_to(site_dir))
+    )
     with (
         replacing(out, private=True) as file,
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
@@ -78,10 +80,9 @@ def restore(backup: Path, site_dir: Path, *, replace: bool = False) -> Path | No
 
 def _is_passing(path: Path) -> bool:
     """Files that mean something only to a process that is running now."""
-    name = path.name
-    return name in (URL_FILE, f"{HISTORY_FILE}-wal", f"{HISTORY_FILE}-shm") or (
-        name.startswith(".") and name.endswith((".lock", ".tmp"))
-    )
+    hidden = (part for part in path.parts if part.startswith("."))
+    is_scratch = any(part.endswith((".lock", ".tmp", ".trials")) for part in hidden)
+    return is_scratch or path.name in (URL_FILE, f"{HISTORY_FILE}-wal", f"{HISTORY_FILE}-shm")
 
 
 def _unpack(archive: zipfile.ZipFile, backup: Path, folder: Path) -> None:

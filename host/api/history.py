@@ -23,6 +23,7 @@ routes = web.RouteTableDef()
 DAY_S = 86400
 MAX_JSON_ROWS = 100_000
 MAX_STEPS = 5000
+_LATEST_S = 2**33  # the year 2242; calendars fail at the ends of what a date can say
 _CSV_ROWS_AT_ONCE = 30_000
 
 T = TypeVar("T")
@@ -128,7 +129,8 @@ async def _asked(request: web.Request) -> tuple[Question, Span]:
     gateway, question = gateway_of(request), query_of(request, Question)
 
     def unix(moment: datetime | None, default: int) -> int:
-        return int(moment.replace(tzinfo=moment.tzinfo or _time_zone(request)).timestamp()) if moment else default
+        seconds = moment.replace(tzinfo=moment.tzinfo or _time_zone(request)).timestamp() if moment else default
+        return int(min(max(seconds, 0), _LATEST_S))
 
     end = unix(question.end, gateway.now + 1)
     start = unix(question.start, end - DAY_S)

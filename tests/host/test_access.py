@@ -1,7 +1,9 @@
 import asyncio
+import sys
 
 import aiohttp
 
+from host.access import show_access
 from host.gateway.credentials import read_credentials
 from tests.gateways import make_site, rig_of, run_verb, until
 
@@ -33,6 +35,17 @@ def test_a_secret_is_read_from_input_checked_and_kept_out_of_the_site_file(tmp_p
     assert run_verb("access", tmp_path, "--set", "webhook", input="http://127.0.0.1/key\n").returncode == 0
     assert read_credentials(tmp_path).webhook == "http://127.0.0.1/key"
     assert "/key" not in (tmp_path / "site.toml").read_text()
+
+
+def test_a_terminal_gets_a_qr_code_and_a_pipe_only_the_link(tmp_path, monkeypatch, capsys):
+    show_access(make_site(tmp_path))
+    (link,) = capsys.readouterr().out.splitlines()
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    show_access(tmp_path)
+    again, *code = capsys.readouterr().out.splitlines()
+    assert again == link
+    assert 10 < len(code) < len(code[0]) < 80
+    assert set("".join(code)) == set(" ▀▄█")
 
 
 def test_a_mistyped_folder_is_not_created(tmp_path):

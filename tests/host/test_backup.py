@@ -34,7 +34,9 @@ async def test_a_backup_of_a_running_gateway_restores_with_its_boards_link_and_h
 
 def test_a_site_that_is_there_is_never_overwritten(tmp_path):
     site, other = make_site(tmp_path / "site"), make_site(tmp_path / "other", "# mine")
-    back_up(site, tmp_path / "site.zip")
+    (site / ".model.swarmloc.trials").mkdir()
+    (site / ".model.swarmloc.trials" / "1.json").touch()
+    assert back_up(site, tmp_path / "site.zip") == len(["site.toml", "secrets.json"])
     with pytest.raises(SwarmlocError, match="--replace"):
         restore(tmp_path / "site.zip", other)
     aside = restore(tmp_path / "site.zip", other, replace=True)

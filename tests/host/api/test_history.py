@@ -74,6 +74,14 @@ async def test_a_bad_question_gets_one_sentence(rig, query, cause):
         assert cause in (await response.json())["error"]
 
 
+@pytest.mark.parametrize("question", ["track", "dwell", "flows", "occupancy", "events", "heat"])
+async def test_the_widest_span_is_answered(rig, question):
+    await rig.edit('name = "Clinic"', 'timezone = "America/Lima"')
+    await walk_to_the_pharmacy(rig)
+    span = {"start": "0001-01-01T00:00:00Z", "end": "9999-12-31T23:59:59", "every": 366 * 86400}
+    assert len((await rig.get(f"/api/history/{question}", format="csv", **span)).splitlines()) > 1
+
+
 async def test_a_time_without_an_offset_is_the_sites(rig):
     await rig.edit('name = "Clinic"', 'timezone = "Europe/Warsaw"')
     await rig.play(20, {NURSE: IN_LOBBY})

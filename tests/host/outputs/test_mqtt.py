@@ -162,14 +162,18 @@ async def test_a_broker_that_stops_reading_costs_dropped_ticks_and_no_queue(tmp_
     crowd = {f"cc{number:010x}": IN_LOBBY for number in range(500)}
     tags = "".join(f'[[tags]]\nid = "{tag}"\n' for tag in crowd)
     async with rig_of(make_site(tmp_path / "site", f'mqtt = "{broker.url}"\n{tags}')) as rig:
-        await settled(rig, broker, lambda held: f"{BASE}/status" in held, {})
-        broker._process.send_signal(signal.SIGSTOP)
         output = rig.gateway.outputs.running["mqtt"]
+        await until(lambda: output.trouble is None)
+        broker._process.send_signal(signal.SIGSTOP)
         output._client.socket().setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)  # or megabytes must pile up first
-        await rig.play(25, crowd, silent=("s", "se", "nw", "n", "ne"))
+        while not output._client._out_packet or len(rig.ticks) < 30:
+            await rig.play(1, crowd, silent=("s", "se", "nw", "n", "ne"))
+            await asyncio.sleep(0.02)
         assert len(rig.ticks[-1]["positions"]) == 500
-        assert output.dropped > 10
-        assert len(output._client._out_packet) < 2500
+        dropped, queued = output.dropped, len(output._client._out_packet)
+        await rig.play(5, crowd, silent=("s", "se", "nw", "n", "ne"))
+        assert output.dropped >= dropped + 5
+        assert 0 < len(output._client._out_packet) <= queued
 
 
 async def test_tls_and_a_password_are_checked(tmp_path):
