@@ -22,6 +22,8 @@ def image_filters(receiver_xy: Floats, grid: Grid, side: int) -> Floats:
     across, up = (np.maximum(0, 1 - abs(steps[:, axis, None] - np.arange(side))) for axis in (0, 1))
     filters = np.zeros((feature_count(receivers), side, side, 2), np.float32)
     filters[:receivers, ..., 0] = filters[receivers:-1, ..., 1] = across[:, :, None] * up[:, None]
+    # The features are relative to the tag's level. Without it, a window that one receiver heard would have no RSSI.
+    filters[-1] = filters[:receivers].sum(axis=0)
     return filters
 
 
@@ -39,19 +41,19 @@ class AutoencoderNetwork(Trainable):
         encoder = [convolution(down, first), pool(), convolution(down, second), pool(), convolution(down, third)]
         decoder = [convolution(up, third), convolution(up, second, 2), convolution(up, first, 2)]
         image = keras.Input((design.side, design.side, 2))
-        self._autoencoder = keras.Sequential([image, *encoder, *decoder, convolution(up, 2, activation=None)])
+        self.autoencoder = keras.Sequential([image, *encoder, *decoder, convolution(up, 2, activation=None)])
         # A convolution as large as the image is the dense head.
         middle = keras.initializers.Constant(0.5)
         self._head = down(2, design.side, kernel_initializer="zeros", bias_initializer=middle)
         self._head.build(image.shape)
-        self.variables = [*self._autoencoder.trainable_variables, *self._head.trainable_variables]
+        self.variables = [*self.autoencoder.trainable_variables, *self._head.trainable_variables]
 
     def _image(self, windows: Tensor) -> Tensor:
         flat = tf.nn.conv2d(windows, self._drawing.reshape(1, 1, len(self._drawing), -1), 1, "VALID")
         return tf.reshape(flat, (-1, self._side, self._side, 2))
 
     def served(self, features: Tensor) -> Tensor:
-        return self._head(self._autoencoder(self._image(features)))
+        return self._head(self.autoencoder(self._image(features)))
 
     def over_tracks(self, features: Tensor) -> Tensor:
         return tf.reshape(self.served(features[:, None]), (-1, features.shape[1], 2))
@@ -67,7 +69,7 @@ class AutoencoderNetwork(Trainable):
         if not len(course.unlabelled_dbm):
             return
         chosen = course.unlabelled_dbm[rng.integers(len(course.unlabelled_dbm), size=(steps, _PRETRAINING_BATCH))]
-        self._autoencoder.compile("adam", "mse")
+        self.autoencoder.compile("adam", "mse")
         for windows in features(chosen):
             images = self._image(windows[:, None, None] * np.float32(FEATURE_SCALE))
-            self._autoencoder.train_on_batch(images, images)
+            self.autoencoder.train_on_batch(images, images)
