@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from playwright.async_api import expect
 
 from tests.gateways import until
@@ -37,3 +38,10 @@ def test_it_never_empties_a_folder_that_it_did_not_make(tmp_path):
     ended = subprocess.run(DEMO, cwd=tmp_path, capture_output=True, text=True)
     assert (ended.returncode, "will not empty it" in ended.stderr) == (1, True)
     assert (tmp_path / "build/demo/site.toml").exists()
+
+
+@pytest.mark.slow
+def test_headless_it_runs_until_the_model_has_taken_over(tmp_path):
+    said = subprocess.check_output([*DEMO, "--headless"], cwd=tmp_path, text=True)
+    assert "locating 9 tags" in said
+    assert float(re.search(r"the mean error is ([\d.]+) m", said)[1]) < 2.5

@@ -100,3 +100,14 @@ def test_the_app_costs_the_gateway_no_heavy_import():
     heavy = "{'pandas', 'tensorflow', 'scipy', 'PIL', 'training'}"
     code = f"import sys, host.gateway.serving; print(sorted({heavy} & set(sys.modules)), 'host.web.app' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[] True\n"
+
+
+@pytest.mark.slow
+async def test_fit_on_a_laptop_gives_the_gateway_a_new_model(clinic):
+    shutil.copy(STORED / "readings.csv", clinic.gateway.site_dir / "survey.csv")
+    before = clinic.gateway.pipeline.model
+    command = [sys.executable, "-m", "training.fit", "--quick", "--gateway", clinic.served.link]
+    await asyncio.to_thread(subprocess.run, command, check=True)
+    assert clinic.gateway.pipeline.model.report["survey"] != before.report["survey"]
+    assert clinic.gateway.pipeline.tracker.calibrated
+    assert list(Path().iterdir()) == []

@@ -26,6 +26,12 @@ export async function attempt(work, show = (message) => toast(message, "bad")) {
   }
 }
 
+/** A handler for a form's button that gives the form up, and does `act`. */
+export const instead = (act) => (event) => {
+  event.target.closest("dialog").close();
+  act();
+};
+
 /**
  * A form that stays open, with what was typed, until `submit(FormData)` succeeds or the user cancels.
  * `remove` is `{label, warning, run}`, and asks before it runs. Resolves when the form has closed.
@@ -67,5 +73,5 @@ export function ask({ title, fields, action = "Save", submit, remove }) {
   );
   const dialog = document.body.appendChild(h("dialog", { "aria-label": title }, form));
   dialog.showModal();
-  return new Promise((closed) => dialog.addEventListener("close", () => closed(dialog.remove())));
+  return new Promise((closed) => dialog.addEventListener("close", closed)).then(() => dialog.remove());
 }

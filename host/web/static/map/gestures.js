@@ -76,7 +76,8 @@ function listenToKeys(map) {
       map.reveal(map.cursor);
       drag?.move(map.cursor);
     } else if (drag) {
-      drag = void drag.drop(map.cursor);
+      drag.drop(map.cursor);
+      drag = null;
     } else if (key === "Enter" || !(drag = map.scene.grab?.(map.cursor))) {
       map.scene.tap?.(map.cursor);
     }

@@ -6,6 +6,7 @@ import { picture } from "./pictures.js";
 
 const PLAN_OPACITY = 0.62; // so that what is drawn on a plan stands out from it
 const SCALE_BAR_PX = 90;
+const ARROW_GAP_PX = 18;
 
 export function drawFloor(pen, onPlanArrival) {
   const { context, floor } = pen;
@@ -84,7 +85,10 @@ export function drawZones(pen, { zones = zonesOn(pen.floor), caption = called, f
     const [colour, dash] = [colourOf(zone), zone.restricted ? [6, 4] : []];
     pen.line(zone.polygon, { closed: true, fill: filled && `${colour}0f`, stroke: `${colour}80`, dash });
   }
-  for (const zone of zones) pen.label(landmarks(zone).top, caption(zone), { colour: colourOf(zone), below: 15 });
+  for (const zone of zones) {
+    const { top, widthM } = landmarks(zone);
+    pen.label(top, caption(zone), { colour: colourOf(zone), below: 14, widestPx: 1.25 * widthM * pen.scale });
+  }
 }
 
 /** `isHollow` marks those that are silent. */
@@ -105,11 +109,11 @@ export function drawAdvice(pen, point, text) {
   pen.label(point, text, { colour: "#fff", fill: ADVICE, below: 24, always: true });
 }
 
-/** The middle of a zone's bounding box, and of that box's top edge. */
+/** The middle of a zone's bounding box, the middle of its top edge, and its width. */
 export function landmarks({ polygon }) {
   const [xs, ys] = [0, 1].map((axis) => polygon.map((corner) => corner[axis]));
   const middle = [xs, ys].map((all) => (Math.min(...all) + Math.max(...all)) / 2);
-  return { middle, top: [middle[0], Math.max(...ys)] };
+  return { middle, top: [middle[0], Math.max(...ys)], widthM: Math.max(...xs) - Math.min(...xs) };
 }
 
 /** Bent to its right, so that the way back lies beside it. */
@@ -119,12 +123,13 @@ export function drawArrow(pen, from, to, widthPx) {
     const bend = 0.5 * share * (1 - share);
     return [from[0] + share * east + bend * north, from[1] + share * north - bend * east];
   };
-  const shaft = Array.from({ length: 17 }, (_, step) => along(0.1 + step * 0.05));
+  const gap = Math.min(ARROW_GAP_PX / pen.scale / Math.hypot(east, north), 0.25);
+  const shaft = Array.from({ length: 17 }, (_, step) => along(gap + (step / 16) * (1 - 2 * gap)));
   const [before, tip] = shaft.slice(-2);
   const heading = Math.atan2(tip[1] - before[1], tip[0] - before[0]);
   const corner = (turn, reachPx) =>
     [Math.cos, Math.sin].map((part, axis) => tip[axis] + (part(heading + turn) * reachPx) / pen.scale);
-  pen.line(shaft, { stroke: `${INK}90`, width: widthPx });
+  pen.line(shaft, { stroke: `${INK}60`, width: widthPx });
   pen.line([corner(Math.PI / 2, widthPx + 3), corner(0, 2 * widthPx + 6), corner(-Math.PI / 2, widthPx + 3)], {
     fill: `${INK}c0`,
   });

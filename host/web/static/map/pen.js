@@ -5,9 +5,10 @@ export const INK = "#17252b";
 export const ACCENT = "#0b6e6e";
 export const ALARM = "#b3261e";
 export const ADVICE = "#8a4b00";
-export const LABEL_HEIGHT_PX = 18;
 
 const FONT = "600 12px Inter, system-ui, sans-serif";
+const LABEL_HEIGHT_PX = 18;
+const SMALL_MAP_PX = 500; // labels shrink on one narrower than this
 const LONGEST_LABEL = 28;
 const MOST_SPRITES = 3000;
 const sprites = new Map();
@@ -73,15 +74,16 @@ export class Pen {
     );
   }
 
-  /** Words centred `below` a point. Unless `always`, they are left out where they would cover earlier ones. */
-  label(point, text, { colour = INK, fill = "#ffffffe0", below = 0, always = false } = {}) {
+  /** Words centred `below` a point. Unless `always`, they are left out if too wide, or if they would cover others. */
+  label(point, text, { colour = INK, fill = "#ffffffe0", below = 0, always = false, widestPx = Infinity } = {}) {
     const short = text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text;
-    const sprite = this.#sprite(`${colour} ${fill} ${short}`, () => this.#lettering(short, colour, fill));
-    const [[x, y], width] = [this.pixel(point), sprite.width / this.ratio];
+    const zoom = this.size[0] < SMALL_MAP_PX ? 0.82 : 1;
+    const sprite = this.#sprite(`${zoom} ${colour} ${fill} ${short}`, () => this.#lettering(short, colour, fill, zoom));
+    const [[x, y], width, height] = [this.pixel(point), sprite.width / this.ratio, LABEL_HEIGHT_PX * zoom];
     const left = this.sees(point) ? Math.min(Math.max(x - width / 2, 0), this.size[0] - width) : x - width / 2;
-    const top = y + below - LABEL_HEIGHT_PX / 2;
-    const covers = (box) => Math.abs(box.top - top) < LABEL_HEIGHT_PX && left < box.right && box.left < left + width;
-    if (!always && this.#taken.some(covers)) return;
+    const top = y + below * zoom - height / 2;
+    const covers = (box) => Math.abs(box.top - top) < height && left < box.right && box.left < left + width;
+    if (!always && (width > widestPx || this.#taken.some(covers))) return;
     this.#taken.push({ top, left, right: left + width });
     this.#stamp(sprite, left, top);
   }
@@ -112,9 +114,10 @@ export class Pen {
     Object.assign(context, { strokeStyle: stroke, lineWidth: width }).stroke();
   }
 
-  #lettering(text, colour, fill) {
+  #lettering(text, colour, fill, zoom) {
     const width = Math.ceil(Object.assign(this.context, { font: FONT }).measureText(text).width) + 10;
-    const context = Object.assign(this.#sheet(width, LABEL_HEIGHT_PX), { font: FONT, fillStyle: fill });
+    const context = Object.assign(this.#sheet(width * zoom, LABEL_HEIGHT_PX * zoom), { font: FONT, fillStyle: fill });
+    context.scale(zoom, zoom);
     context.roundRect(0, 0, width, LABEL_HEIGHT_PX, 5);
     context.fill();
     Object.assign(context, { fillStyle: colour }).fillText(text, 5, 13);

@@ -12,7 +12,7 @@ export function picture(name, onArrival) {
   return entry.image;
 }
 
-/** Resolves to the image, or to null if it cannot be had. */
+/** Resolves to the image, or to nothing if it cannot be had. */
 export const awaitPicture = (name) => entryOf(name).arrival;
 
 /** A canvas with a cell for each `cellM` of a floor, but at most `longestSide`, white or showing `image`. */
@@ -35,7 +35,7 @@ function entryOf(name) {
     entry.arrival = image
       .decode()
       .then(() => (entry.image = image))
-      .catch(() => toast(`The image "${name}" cannot be shown. Upload it again under Set up.`, "bad") ?? null)
+      .catch(() => toast(`The image "${name}" cannot be shown. Reload, or upload it again under Set up.`, "bad"))
       .finally(() => (entry.settled = true));
     pictures.set(name, entry);
   }

@@ -24,7 +24,7 @@ export function checkWalk(page, known) {
           (result) => (pending.result = result),
           (error) => (pending.error = error.message),
         )
-        .then(() => page.update((pending.waiting = false)));
+        .then(page.does(() => (pending.waiting = false)));
     }
     return scored;
   }
@@ -35,13 +35,11 @@ export function checkWalk(page, known) {
       await sitting.close();
       scored = { model: null };
     });
-    const prompt = sitting.state.walking
-      ? "Walk straight at a steady pace, and tap each place where you turn."
-      : "Tap where you are, then start walking.";
+
     return [
       figure(duration(walkedS), `walked, of ${duration(WANTED_S)}`),
       progress("The walk", walkedS, WANTED_S),
-      h("p", { role: "status" }, prompt),
+      h("p", { role: "status" }, sitting.walkingPrompt()),
       row(
         (walkedS >= WANTED_S ? primary : button)("Finish and score", finish),
         sitting.state.walking &&

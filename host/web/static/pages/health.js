@@ -40,7 +40,7 @@ const LINK_ADVICE = [
 export function healthPage(page) {
   let tags = [];
   page.poll(5000, async () => ({ tags } = await get("/api/tags")));
-  const signOut = page.does(async () => location.reload(await send("POST", "/sign-out")));
+  const signOut = page.does(() => send("POST", "/sign-out").then(() => location.reload()));
 
   return () => {
     const { alerts, receivers } = shared.health;

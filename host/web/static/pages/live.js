@@ -80,8 +80,8 @@ export function livePage(page) {
     const scene = {
       still(pen) {
         const count = (zone) => (visits.has(zone.id) ? ` · ${visits.get(zone.id).length}` : "");
-        drawZones(pen, { caption: (zone) => called(zone).slice(0, 20) + count(zone) });
         drawReceivers(pen, { isHollow: isSilent });
+        drawZones(pen, { caption: (zone) => called(zone).slice(0, 20) + count(zone) });
       },
       moving(pen, nowMs) {
         const time = STILLNESS.matches ? feed.time : feed.shownTime(nowMs);

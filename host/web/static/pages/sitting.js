@@ -7,8 +7,11 @@ import { byName, called, currentFloor, placedReceivers, receiversOn, shared } fr
 import { field, notice, pill, row, select, small } from "../widgets.js";
 
 const POLL_MS = 500;
+const FIRST_REPORTS_S = 3; // until then, a receiver that has not heard the tag is not called silent
 
 export const pointOf = ({ x, y }) => [x, y];
+
+export const wasHeard = (step) => Object.keys(step.heard).length > 0;
 
 export class Sitting {
   state = null; // as /api/survey gives it
@@ -69,13 +72,22 @@ export class Sitting {
     ];
   }
 
+  walkingPrompt() {
+    return this.state.walking
+      ? "Walk straight at a steady pace, and tap each place where you turn."
+      : "Tap where you are, then start walking.";
+  }
+
   /** Which receivers have heard the tag during the latest step. */
   hearing() {
-    const step = this.steps.at(-1);
+    const step = this.#judgedStep();
     if (!step) return null;
-    const [heard, silent] = [placedReceivers(), receiversOn(currentFloor())].map((receivers, wantSilent) =>
-      receivers.filter((receiver) => step.silent.includes(receiver.id) === Boolean(wantSilent)).sort(byName),
-    );
+    const heard = placedReceivers()
+      .filter(({ id }) => !step.silent.includes(id))
+      .sort(byName);
+    const silent = receiversOn(currentFloor())
+      .filter(({ id }) => step.silent.includes(id))
+      .sort(byName);
     const deaf = !heard.length && !this.isBusy;
     return [
       deaf && notice("warn", "No receiver heard the tag there. Check that it is on, and is the one that you chose."),
@@ -90,7 +102,7 @@ export class Sitting {
   draw(pen) {
     const steps = this.steps.filter((step) => step.origin.floor === pen.floor.id);
     const last = this.steps.at(-1);
-    drawReceivers(pen, { isHollow: (receiver) => last?.silent.includes(receiver.id) });
+    drawReceivers(pen, { isHollow: (receiver) => this.#judgedStep()?.silent.includes(receiver.id) });
     for (const { origin, target } of steps) {
       if (target) pen.line([origin, target].map(pointOf), { stroke: ACCENT, width: 3 });
       for (const place of [origin, target ?? origin]) pen.dot(pointOf(place), 4, ACCENT);
@@ -99,6 +111,12 @@ export class Sitting {
     const words = this.state.walking ? "Walking from here" : `${Math.ceil(this.state.seconds_left)} s`;
     pen.dot(pointOf(last.origin), 8, INK);
     pen.label(pointOf(last.origin), words, { colour: "#fff", fill: INK, below: -22, always: true });
+  }
+
+  #judgedStep() {
+    const last = this.steps.at(-1);
+    const hasJustBegun = this.isBusy && !wasHeard(last) && shared.health.time - last.start < FIRST_REPORTS_S;
+    return hasJustBegun ? this.steps.at(-2) : last;
   }
 
   #chosenTag() {

@@ -26,7 +26,7 @@ import {
 import { percent } from "../words.js";
 import { REACH_M, coverageOf, pointsAlong } from "./coverage.js";
 import { lacking } from "./readiness.js";
-import { Sitting, pointOf } from "./sitting.js";
+import { Sitting, pointOf, wasHeard } from "./sitting.js";
 
 const WAYS = [
   ["stand", "Stand at points"],
@@ -90,9 +90,7 @@ export function surveyPage(page) {
       stand: next
         ? "Go to the ring, or anywhere else, and tap where you stand."
         : "This floor is covered. Add more points if you like, or finish.",
-      waypoint: walking
-        ? "Walk straight at a steady pace, and tap each place where you turn."
-        : "Tap where you are, then start walking.",
+      waypoint: sitting.walkingPrompt(),
     };
     return [
       left > 0
@@ -180,5 +178,3 @@ export function surveyPage(page) {
     return { panel: [title("Survey", covered), open ? recorder(next) : introduction(share), noWalls], scene };
   };
 }
-
-const wasHeard = (step) => Object.keys(step.heard).length > 0;

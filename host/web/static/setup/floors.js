@@ -1,7 +1,7 @@
 // Floors: their plans and their scale, and the site's name and time zone.
 
 import { ApiError, send } from "../api.js";
-import { ask, toast } from "../dialogs.js";
+import { ask, instead, toast } from "../dialogs.js";
 import { icon } from "../icons.js";
 import { drawReceivers, drawZones } from "../map/ground.js";
 import { added, altered, called, floorIdOf, freshId, removed, save, shared, zonesOn } from "../site.js";
@@ -62,10 +62,7 @@ export function floorsStep(page) {
   const edit = page.does((floor) => {
     shared.floorId = floor.id;
     page.update();
-    const instead = (act) => (event) => {
-      event.target.closest("dialog").close();
-      act();
-    };
+
     const planButtons = row(
       button(
         floor.plan ? "Replace the plan" : "Add a plan",
@@ -120,7 +117,11 @@ export function floorsStep(page) {
       heading("The site"),
       list("The site", [site], siteItem),
     ];
-    return { panel, scene: { still: (pen) => [drawZones(pen), drawReceivers(pen)] } };
+    const still = (pen) => {
+      drawReceivers(pen);
+      drawZones(pen);
+    };
+    return { panel, scene: { still } };
   };
 }
 

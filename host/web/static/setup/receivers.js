@@ -1,6 +1,6 @@
 // Putting receivers on the plan. A board that has been flashed appears here by itself.
 
-import { ask } from "../dialogs.js";
+import { ask, instead } from "../dialogs.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { keepTouch } from "../map/gestures.js";
@@ -161,12 +161,12 @@ export function receiversStep(page) {
 
 function edit(receiver, placeAgain) {
   const [x, y, height = USUAL_HEIGHT_M] = receiver.position ?? [];
-  const closeAndPlace = (event) => placeAgain(event.target.closest("dialog").close());
+
   const fields = [
     input("Name", { name: "name", value: receiver.name, placeholder: receiver.id }),
     receiver.position && [
       row(numberInput("x (m)", "x", x), numberInput("y (m)", "y", y), numberInput("Height (m)", "height", height)),
-      row(button("Place it again, on any floor", closeAndPlace)),
+      row(button("Place it again, on any floor", instead(placeAgain))),
     ],
     tick("It has just been moved or replaced: ignore its earlier survey readings", { name: "moved" }),
     tick("Retired: it is no longer used", { name: "retired", checked: receiver.retired }),

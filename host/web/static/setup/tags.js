@@ -25,6 +25,7 @@ import {
 
 const HELD_DBM = -50; // a tag within a hand's length of a receiver reads above this
 const SEARCH_FROM = 8;
+const MOST_NEARBY = 30;
 
 export function tagsStep(page) {
   let nearby = null; // what is heard and not enrolled, while the user looks
@@ -52,10 +53,8 @@ export function tagsStep(page) {
   function listening() {
     const heard = nearby.filter(({ tag }) => !find("tags", tag));
     const isHeld = (one) => one.heard_by[0].rssi_dbm >= HELD_DBM;
-    // By name, not by strength: rows that changed places each second would be hard to tap.
-    const ordered = heard
-      .slice(0, 30)
-      .sort((one, other) => isHeld(other) - isHeld(one) || one.tag.localeCompare(other.tag));
+    // The loudest first and the rest by name: rows that changed places each second would be hard to tap.
+    const ordered = [heard[0], ...heard.slice(1, MOST_NEARBY).sort((one, other) => one.tag.localeCompare(other.tag))];
     const item = (one) => ({
       key: one.tag,
       name: one.tag,
