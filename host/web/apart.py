@@ -1,4 +1,4 @@
-"""Work done in another process, so that the gateway neither holds pandas in memory nor misses a tick."""
+"""Work done in another process, so that the gateway neither grows nor misses a tick."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from host.errors import SwarmlocError
 
@@ -16,11 +16,13 @@ _NICENESS = 10
 
 
 @asynccontextmanager
-async def running(module: str, *arguments: str | Path) -> AsyncIterator[asyncio.subprocess.Process]:
-    """`python -m module` at a low priority. It and its workers end with the block."""
-    pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+async def running(
+    module: str, *arguments: str | Path, given: BinaryIO | None = None
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """`python -m module` at a low priority, reading `given`. It and its workers end with the block."""
+    pipe, source = asyncio.subprocess.PIPE, given or asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", module, *arguments, stdin=nothing, stdout=pipe, stderr=pipe, start_new_session=True
+        sys.executable, "-m", module, *arguments, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True
     )
     try:
         if sys.platform != "win32":
@@ -35,6 +37,15 @@ async def running(module: str, *arguments: str | Path) -> AsyncIterator[asyncio.
                 else:
                     os.killpg(process.pid, signal.SIGKILL)
             await process.communicate()
+
+
+async def output_of(module: str, *arguments: str | Path, given: BinaryIO | None = None) -> bytes:
+    async with running(module, *arguments, given=given) as process:
+        printed, complaints = await process.communicate()
+    if process.returncode:
+        last_line = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+        raise SwarmlocError(failure(process.returncode, last_line))
+    return printed
 
 
 def failure(status: int | None, last_line: str) -> str:
@@ -56,12 +67,7 @@ class Answer:
             found = {name: path.stat() for name in self._inputs if (path := self._site_dir / name).exists()}
             version = [(name, status.st_ino, status.st_size, status.st_mtime_ns) for name, status in found.items()]
             if version != self._known[0]:
-                async with running(self._module, self._site_dir) as process:
-                    printed, complaints = await process.communicate()
-                if process.returncode:
-                    last_line = complaints.decode(errors="replace").strip().rpartition("\n")[2]
-                    raise SwarmlocError(failure(process.returncode, last_line))
-                self._known = version, json.loads(printed)
+                self._known = version, json.loads(await output_of(self._module, self._site_dir))
             return self._known[1]
 
 

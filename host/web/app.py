@@ -6,7 +6,7 @@ from host.web import check_walk, coverage, models, pictures, setup, shell, train
 
 
 def install(app: web.Application) -> None:
-    for subject in (shell, setup, pictures):
+    for subject in (shell, setup):
         app.add_routes(subject.routes)
-    for stateful in (coverage, models, trainer, check_walk):
+    for stateful in (pictures, coverage, models, trainer, check_walk):
         stateful.install(app)

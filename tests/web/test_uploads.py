@@ -71,7 +71,7 @@ async def test_a_photo_is_stored_upright_small_and_without_its_metadata(rig):
     exif[0x0112], exif[0x010E] = 6, "taken at a secret address"  # turned a quarter; a description
     _, answer = await send(rig, "POST", "/api/images", encoded(Image.new("RGB", (4000, 1000)), "JPEG", exif=exif))
     stored = rig.gateway.site_dir / answer["name"]
-    assert Image.open(stored).size == tuple(answer["size"]) == (750, 3000)
+    assert Image.open(stored).size == (750, 3000)
     assert b"secret" not in stored.read_bytes()
 
 

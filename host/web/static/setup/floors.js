@@ -4,6 +4,7 @@ import { ApiError, send } from "../api.js";
 import { ask, instead, toast } from "../dialogs.js";
 import { icon } from "../icons.js";
 import { drawReceivers, drawZones } from "../map/ground.js";
+import { awaitPicture } from "../map/pictures.js";
 import { added, altered, called, floorIdOf, freshId, removed, save, shared, zonesOn } from "../site.js";
 import {
   button,
@@ -34,7 +35,10 @@ export function floorsStep(page) {
       page.does(async (file) => {
         if (file.size > MOST_IMAGE_MB * 1e6) throw new ApiError(`The image is larger than ${MOST_IMAGE_MB} MB.`);
         toast("Uploading the plan…");
-        const { name, size } = await send("POST", "/api/images", file);
+        const { name } = await send("POST", "/api/images", file);
+        const image = await awaitPicture(name);
+        if (!image) return;
+        const size = [image.width, image.height];
         toast("Now set its scale.");
         setScale(
           floor,

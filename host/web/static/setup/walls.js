@@ -3,7 +3,7 @@
 import { send } from "../api.js";
 import { toast } from "../dialogs.js";
 import { awaitPicture, floorSheet } from "../map/pictures.js";
-import { altered, currentFloor, save } from "../site.js";
+import { altered, currentFloor, find, save } from "../site.js";
 import { button, field, notice, primary, quiet, row, select, small, tabs } from "../widgets.js";
 
 const CELL_M = 0.05;
@@ -87,7 +87,7 @@ class Painting {
       await save(altered("floors", this.floor, { walkable: name }));
       this.isUnsaved = false;
     } finally {
-      this.floor = currentFloor(); // so that, once warned of another's change, the user can save over it
+      this.floor = find("floors", this.floor.id) ?? this.floor; // once warned of a change, the user may save over it
     }
   }
 
