@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import RESULTS_DIR, ROOT
+from training.workers import fitting_code_digest
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ def run_measured(command: list[str]) -> Spent:
 
 
 def fitted_model(site_dir: Path, *options: str) -> Path:
-    code = sorted([*(ROOT / "training").rglob("*.py"), ROOT / "host" / "features.py"])
     inputs = sorted(
         path for path in site_dir.iterdir() if path.name == "survey.csv" or path.suffix in (".toml", ".png")
     )
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in code + inputs) + repr(options).encode())
+    digest = hashlib.sha256(
+        b"".join(path.read_bytes() for path in inputs) + f"{fitting_code_digest()}{options}".encode()
+    )
     model = RESULTS_DIR / "models" / f"{site_dir.name}-{digest.hexdigest()[:12]}.swarmloc"
     if not model.with_suffix(".json").exists():
         spent = run_measured([sys.executable, "-m", "training.fit", str(site_dir), "--out", str(model), *options])

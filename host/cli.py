@@ -31,3 +31,7 @@ def main() -> None:
     verb = parser.parse_args(sys.argv[1:2] or ["--help"]).verb
     del sys.argv[1]
     runpy.run_module(VERBS[verb][0], run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -43,6 +43,8 @@ class Tile(BaseModel):
     def _is_consistent(self) -> Self:
         if min(self.grid.shape) < 2 or min(self.grid.spacing_m) <= 0:
             raise ValueError("a tile's grid is empty")
+        if not all(a <= b < c <= d for a, b, c, d in zip(self.grid.low, *self.serves, self.grid.high, strict=True)):
+            raise ValueError("a tile serves a region outside its grid")
         if len(self.expected_dbm) != len(self.grid) or set(map(len, self.expected_dbm)) != {len(self.receivers)}:
             raise ValueError("a tile's radio map does not fit its grid")
         return self

@@ -48,7 +48,7 @@ class Course:
             appears = rng.integers(history - 4, seconds - 24, (len(tracks), 1))
             rssi_dbm[(np.arange(seconds) < appears) & (rng.random((len(tracks), 1)) < _COLD_SHARE)] = np.nan
             encoded = features(rssi_dbm)
-            heard = encoded.any(axis=2).astype(np.float32)
+            heard = np.asarray(encoded.any(axis=2), np.float32)
             for start in range(0, len(tracks), walks):
                 some = slice(start, start + walks)
                 yield Batch(encoded[some], tracks[some], heard[some])

@@ -45,7 +45,7 @@ def fit(
     return model
 
 
-def _seed(text: str) -> int:
+def seed_number(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**32:
         raise argparse.ArgumentTypeError("give a whole number from 0 to 4294967295")
     return int(text)
@@ -57,7 +57,7 @@ def main() -> None:
     add("site_dir", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
     add("--out", type=Path, metavar="MODEL", help="default: SITE_DIR/model.swarmloc")
     add("--quick", action="store_true", help="a rougher model in a fraction of the time")
-    add("--seed", type=_seed, default=0, metavar="N", help="the same seed gives the same model")
+    add("--seed", type=seed_number, default=0, metavar="N", help="the same seed gives the same model")
     add("--survey", type=Path, action="append", default=[], metavar="FILE", help="instead of survey.csv; repeatable")
     add("--gateway", metavar="URL", help="take the site and survey from a gateway, and send it the model")
     add("--cluster", metavar="ADDRESS", help="train on a Ray cluster, such as auto or HOST:6379")

@@ -11,19 +11,19 @@ from training.noise import BANK, Noise
 from training.radio_map import RadioMap
 
 K = dict(
-    change=1.2,
-    rx=1.2,
+    change=0.8,
+    rx=0.9,
     body=2.0,
-    worn=0.5,
+    worn=0.35,
     tag=9.0,
-    same=0.4,
+    same=0.5,
     dead=0.25,
     faulty=0.1,
     slowtag=0.15,
     doubt=1.0,
     scale=0.12,
     reach=0.7,
-    lagged=0.25,
+    narrow=1.5,
 )
 _FADE_M = 0.08  # fading is drawn afresh each time a tag moves this far: most of a wavelength
 _FIELD_POINTS = 192
@@ -57,9 +57,13 @@ def hear(tracks: Floats, radio_map: RadioMap, noise: Noise, receiver_xy: Floats,
         starts = rng.integers(len(bank) - seconds, size=(count, receivers))
         return sliding_window_view(bank, seconds)[starts].transpose(0, 2, 1)
 
+    whole_s, part_s = divmod(noise.lag_s, 1)
+    later, sooner = (
+        tracks.take(np.arange(seconds) - int(back_s), axis=1, mode="clip") for back_s in (whole_s, whole_s + 1)
+    )
+    tracks = later + part_s * (sooner - later)
     step = np.diff(tracks, axis=1, prepend=2 * tracks[:, :1] - tracks[:, 1:2])
-    # A window's position is where it ends, but its packets left a little earlier.
-    points = radio_map.grid.nearest(tracks - K["lagged"] * step)
+    points = radio_map.grid.nearest(tracks)
     level_dbm = radio_map.mean_dbm.take(points, axis=0)
     if not noise.surveyed:
         level_dbm += (level_dbm - radio_map.mean_dbm.mean()) * each_track(-0.35, 0.35)
@@ -76,6 +80,10 @@ def hear(tracks: Floats, radio_map: RadioMap, noise: Noise, receiver_xy: Floats,
 
     fade = rng.integers(BANK // receivers - seconds, size=(count, 1)) + np.cumsum(moving, axis=1)
     frozen_db = noise.fading_db * _white()[: BANK // receivers * receivers].reshape(-1, receivers).take(fade, axis=0)
+    # A tag that lies where the survey stood meets some of the very same fading.
+    stand_db = noise.stands_db[points[:, :1]]
+    sameness = each_track(0.3, 1) * ((stand_db != 0) & ~moving.any(axis=1)[:, None, None])
+    frozen_db = sameness * stand_db + np.sqrt(1 - sameness**2) * frozen_db
     scatter = np.exp(each_track(-2 * K["scale"], 2 * K["scale"]))
     lost = rng.random(level_dbm.shape, np.float32) > noise.chance_heard(level_dbm) * _luck(
         count, seconds, receivers, rng
@@ -99,7 +107,7 @@ def _body_db(tracks: Floats, step: Floats, moving: Bools, receiver_xy: Floats, r
 
 def _offsets_db(count: int, receivers: int, surveyed: bool, rng: np.random.Generator) -> Floats:
     """[track, 1, receiver]: tags differ in strength, receivers drift, and now and then one is far off."""
-    tag_spread_db = np.where(rng.random((count, 1)) < K["same"] * surveyed, 2, K["tag"])
+    tag_spread_db = np.where(rng.random((count, 1)) < K["same"] * surveyed, K["narrow"], K["tag"])
     offsets_db = rng.normal(0, tag_spread_db) + rng.normal(0, K["rx"], (count, receivers))
     faulty = np.flatnonzero(rng.random(count) < K["faulty"])
     offsets_db[faulty, rng.integers(receivers, size=len(faulty))] += rng.normal(0, 12, len(faulty))

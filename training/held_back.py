@@ -1,6 +1,7 @@
 """Real readings that a radio map never saw, arranged as tracks to judge a network on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -16,7 +17,6 @@ _ONE_IN = 6  # each fold takes one stretch in this many
 _SAME_POINT_M = 0.5
 _LEG_M = 2.0  # about as far as a map's error stays the same
 _NEIGHBOURS = 12
-_FEWEST_WALKED_S = 80
 
 
 def deal_folds(survey: Survey, rng: np.random.Generator) -> Ints:
@@ -43,22 +43,24 @@ class Tracks:
     def __getitem__(self, tracks: Ints | Bools | slice) -> "Tracks":
         return Tracks(self.rssi_dbm[tracks], self.xy[tracks], self.moving[tracks])
 
+    def __add__(self, other: "Tracks") -> "Tracks":
+        return Tracks(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+
     @property
     def heard(self) -> Bools:
         """[track, second]: the seconds that get a position."""
         return np.asarray(~np.isnan(self.rssi_dbm).all(axis=2))
 
 
-def recorded_tracks(survey: Survey) -> Tracks:
-    pieces = []
-    for entries in survey.stretches():
-        second = survey.end[entries] - survey.end[entries[0]]
-        pieces.append((entries[second < TRACK_S], second[second < TRACK_S]))
-    rssi_dbm = np.full((len(pieces), TRACK_S, survey.rssi_dbm.shape[1]), np.nan, np.float32)
-    xy = np.zeros((len(pieces), TRACK_S, 2), np.float32)
-    for track, (entries, second) in enumerate(pieces):
-        rssi_dbm[track, second], xy[track, second] = survey.rssi_dbm[entries], survey.xy[entries]
-    return Tracks(rssi_dbm, xy, np.array([not survey.standing[entries[0]] for entries, _ in pieces], bool))
+def recorded_tracks(stretches: Sequence[Survey], seconds: int = TRACK_S) -> Tracks:
+    """The first seconds of each stretch, as they were recorded."""
+    rssi_dbm = np.full((len(stretches), seconds, stretches[0].rssi_dbm.shape[1]), np.nan, np.float32)
+    xy = np.zeros((len(stretches), seconds, 2), np.float32)
+    for track, stretch in enumerate(stretches):
+        early = stretch[stretch.end < stretch.end[0] + seconds]
+        second = early.end - early.end[0]
+        rssi_dbm[track, second], xy[track, second] = early.rssi_dbm, early.xy
+    return Tracks(rssi_dbm, xy, np.array([not stretch.standing.all() for stretch in stretches]))
 
 
 def held_back_tracks(held: Survey, course: Course, walks: Floats, rng: np.random.Generator) -> Tracks:
@@ -66,15 +68,10 @@ def held_back_tracks(held: Survey, course: Course, walks: Floats, rng: np.random
 
     Standing points alone would reward a network that lags.
     """
-    recorded = recorded_tracks(held)
-    if (~held.standing).sum() >= _FEWEST_WALKED_S or not len(held):
+    recorded = recorded_tracks([held[entries] for entries in held.stretches()])
+    if held.has_walks:
         return recorded
-    walks = walks[:, :TRACK_S]
-    return Tracks(
-        np.concatenate([recorded.rssi_dbm, _splice(held, course, walks, rng)]),
-        np.concatenate([recorded.xy, walks]),
-        np.concatenate([recorded.moving, np.ones(len(walks), bool)]),
-    )
+    return recorded + Tracks(_splice(held, course, walks, rng), walks, np.ones(len(walks), bool))
 
 
 def _splice(held: Survey, course: Course, walks: Floats, rng: np.random.Generator) -> Floats:

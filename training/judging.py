@@ -27,6 +27,9 @@ class Judged:
     xy: Floats  # [track, second, 2]
     spread_m: Floats  # [track, second]
 
+    def __getitem__(self, tracks: slice) -> "Judged":
+        return Judged(self.tracks[tracks], self.xy[tracks], self.spread_m[tracks])
+
     @property
     def error_m(self) -> Floats:
         return np.linalg.norm(self.xy - self.tracks.xy, axis=2)

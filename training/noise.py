@@ -19,9 +19,11 @@ class Noise:
     """Real residuals, one receiver's seconds after another's, and how often a tag is heard at all."""
 
     surveyed: bool
+    lag_s: float  # by which readings trail the tag
     still_db: Floats  # about the level at the spot
     moving_db: Floats  # about the radio map
     fading_db: float  # how far the level at a spot strays from the map
+    stands_db: Floats  # [point of the map, receiver] that stray where the survey stood, and 0 elsewhere
     heard_share: float  # of seconds, where the signal is strong
     half_heard_dbm: float
     heard_width_db: float
@@ -30,10 +32,12 @@ class Noise:
         return self.heard_share * expit((level_dbm - self.half_heard_dbm) / self.heard_width_db)
 
 
-def learn_noise(survey: Survey, radio_map: RadioMap, fading_db: float, rng: np.random.Generator) -> Noise:
+def learn_noise(survey: Survey, radio_map: RadioMap, fading_db: float, lag_s: float, rng: np.random.Generator) -> Noise:
     expected_dbm, standing = radio_map.at(survey.xy), survey[survey.standing]
     spots = Spots.of(standing)
     still_db = _bank(standing.rssi_dbm - spots.rssi_dbm[spots.of_entry])
+    stands_db = np.zeros_like(radio_map.mean_dbm)
+    stands_db[radio_map.grid.nearest(spots.xy)] = np.nan_to_num(spots.rssi_dbm - radio_map.at(spots.xy))
     moving_db = _bank((survey.rssi_dbm - expected_dbm)[~survey.standing])
     if still_db is None:
         fading_db = max(fading_db, 2.0)
@@ -42,7 +46,15 @@ def learn_noise(survey: Survey, radio_map: RadioMap, fading_db: float, rng: np.r
         still_db = usual_db if moving_db is None else 0.8 * rng.permutation(moving_db)
     if moving_db is None:
         moving_db = rng.permutation(still_db) + fading_db * rng.standard_normal(BANK, np.float32)
-    return Noise(len(survey) > 0, still_db, moving_db, fading_db, *_hearing(expected_dbm, ~np.isnan(survey.rssi_dbm)))
+    return Noise(
+        len(survey) > 0,
+        lag_s,
+        still_db,
+        moving_db,
+        fading_db,
+        stands_db,
+        *_hearing(expected_dbm, ~np.isnan(survey.rssi_dbm)),
+    )
 
 
 def _bank(residual_db: Floats) -> Floats | None:

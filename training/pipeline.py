@@ -34,7 +34,6 @@ from training.workers import Failed, Job, Result, Workers
 
 FEWEST_RECEIVERS = 3
 _PLAN_PIXELS = 1000
-_TRUST_STRETCHES = 10  # with this many in the check fold, it and synthetic tracks have an equal say in the radius
 _TILES_AT_FULL_EFFORT = 4
 
 
@@ -53,8 +52,8 @@ class Bench:
 def prepare_bench(regions: Sequence[Region], survey: Survey, layout: Layout, settings: Settings) -> Bench | None:
     """On the tile with the most survey. None if there is too little to hold any back."""
     rng = np.random.default_rng(settings.seed)
-    region = max(regions, key=lambda region: region.holds(survey).sum())
-    inside, fold = region.holds(survey), np.full(len(survey), SEEN)
+    region = max(regions, key=lambda region: region.holds(survey.floor, survey.xy).sum())
+    inside, fold = region.holds(survey.floor, survey.xy), np.full(len(survey), SEEN)
     fold[inside] = deal_folds(survey[inside], rng)
     seen, searched, checked = (survey[inside & (fold == part)] for part in (SEEN, SEARCH_FOLD, CHECK_FOLD))
     if not (len(seen) and len(searched) and len(checked)):
@@ -92,25 +91,26 @@ def fit_model(site: Site, site_dir: Path, files: Sequence[Readings], settings: S
     designs = [design_for(course, settings.network, point) for course in courses]
     steps = round(settings.effort.final_steps * min(1, max(0.5, _TILES_AT_FULL_EFFORT / len(regions))))
     jobs = [partial(train_design, *pair, steps, settings.seed) for pair in zip(designs, courses, strict=True)]
-    trained = _run_all("Training (the long step)", jobs, workers)
+    trained = run_all("Training (the long step)", jobs, workers)
     refinement = _refinement(designs[-1], trained[-1], bench, settings, workers)
 
     tracks = [synthetic_tracks(course, 3 * settings.effort.judged_walks, rng) for course in courses[: len(regions)]]
-    tracks += [bench.check_tracks] if bench else []
+    tracks += [bench.check_tracks + bench.search_tracks] if bench else []
     jobs = [
         partial(export, design, course, weights, refinement, judged_on, settings.seed)
         for design, course, weights, judged_on in zip(designs, courses, trained, tracks, strict=True)
     ]
-    exported = _run_all("Quantizing", jobs, workers)
+    exported = run_all("Quantizing", jobs, workers)
     judged = [Judged(on, result["xy"], result["spread_m"]) for on, result in zip(tracks, exported, strict=True)]
     checked = None
     if bench:
         knn = SmoothedKnn.tuned(bench.seen, bench.search_tracks).judge(bench.check_tracks)
-        checked = Checked(replace(judged[-1], xy=exported[-1]["float_xy"]), judged[-1], knn, bench.check_stretches)
+        unseen, exact = slice(len(bench.check_tracks)), replace(judged[-1], xy=exported[-1]["float_xy"])
+        checked = Checked(exact[unseen], judged[-1][unseen], knn, bench.check_stretches)
 
     tflites = [result["tflite"].tobytes() for result in exported[: len(regions)]]
     parts = list(zip(regions, courses, designs, judged, strict=False))
-    tiles = tuple(_tile(*part, checked) for part in parts)
+    tiles = tuple(_tile(*part, judged[-1] if bench else None) for part in parts)
     report = make_report(site, survey, screening, path_loss, parts, tflites, trials, refinement, checked)
     manifest = Manifest(
         site=site.model_copy(update={"tags": ()}),
@@ -133,7 +133,7 @@ def _courses(
     return courses
 
 
-def _run_all(title: str, jobs: Sequence[Job], workers: Workers) -> list[Result]:
+def run_all(title: str, jobs: Sequence[Job], workers: Workers) -> list[Result]:
     with stage(title, len(jobs)) as advance:
         results = workers.run(jobs, advance)
     for result in results:
@@ -147,14 +147,10 @@ def _refinement(design: Design, twin: Result, bench: Bench | None, settings: Set
     if not (layers and bench and bench.search_halves):
         return np.full(refinement_size(0), 0.5)
     job = partial(refine_weights, design, bench.course, twin, bench.search_halves, layers, rounds, settings.seed)
-    return _run_all("Refining the weights", [job], workers)[0]["point"]
+    return run_all("Refining the weights", [job], workers)[0]["point"]
 
 
-def _tile(region: Region, course: Course, design: Design, synthetic: Judged, checked: Checked | None) -> Tile:
-    radius_scale = synthetic.radius_scale
-    if checked:
-        trust = checked.stretches / (checked.stretches + _TRUST_STRETCHES)
-        radius_scale += trust * (checked.int8.radius_scale - radius_scale)
+def _tile(region: Region, course: Course, design: Design, synthetic: Judged, held_back: Judged | None) -> Tile:
     return Tile(
         floor=region.floor,
         grid=region.grid,
@@ -162,7 +158,7 @@ def _tile(region: Region, course: Course, design: Design, synthetic: Judged, che
         receivers=tuple(region.receivers.tolist()),
         history=design.history,
         head=design.head,
-        radius_scale=radius_scale,
+        radius_scale=(held_back or synthetic).radius_scale,
         expected_dbm=course.radio_map.at(region.grid.points).astype(float).round(1).tolist(),
     )
 

@@ -84,25 +84,32 @@ class RadioMap:
         return (means_dbm - means_dbm.min()) / max(np.ptp(means_dbm), 1e-6)
 
 
-def observe(survey: Survey, layout: Layout, path_loss: PathLoss, floor: int, grid: Grid) -> list[Observed]:
-    """What each receiver heard on and around a grid. The survey's tags must be of one strength."""
-    low, high = np.array(grid.low) - _NEAR_GRID_M, np.array(grid.high) + _NEAR_GRID_M
-    near = survey[(survey.floor == floor) & ((survey.xy >= low) & (survey.xy <= high)).all(axis=1)]
-    side_m = _SPOT_M
-    while len((spots := Spots.of(near, side_m)).xy) > _MOST_SPOTS:
-        side_m *= 1.25
-    surplus_db = spots.rssi_dbm - path_loss.rssi_dbm(*layout.paths(spots.xy, floor))
-    return [
-        Observed(xyz[:2], spots.xy[heard], surplus[heard], seconds[heard], np.zeros(heard.sum()))
-        for xyz, surplus, seconds, heard in zip(
-            layout.xyz, surplus_db.T, spots.seconds.T, spots.seconds.T > 0, strict=True
-        )
-    ]
+@dataclass(frozen=True)
+class Surveyor:
+    """Makes radio maps of one grid on one floor."""
 
+    layout: Layout
+    path_loss: PathLoss
+    floor: int
+    grid: Grid
 
-def draw_radio_map(
-    heard: list[Observed], layout: Layout, path_loss: PathLoss, shadowing: Shadowing, floor: int, grid: Grid
-) -> RadioMap:
-    surplus_db, doubt_db = np.transpose([shadowing.predict(one, grid.points) for one in heard], (1, 2, 0))
-    mean = path_loss.rssi_dbm(*layout.paths(grid.points, floor)) + surplus_db
-    return RadioMap(grid, np.ascontiguousarray(mean, np.float32), np.ascontiguousarray(doubt_db, np.float32))
+    def observe(self, survey: Survey, side_m: float = _SPOT_M) -> list[Observed]:
+        """What each receiver heard on and around the grid. The survey's tags must be of one strength."""
+        low, high = np.array(self.grid.low) - _NEAR_GRID_M, np.array(self.grid.high) + _NEAR_GRID_M
+        near = survey[(survey.floor == self.floor) & ((survey.xy >= low) & (survey.xy <= high)).all(axis=1)]
+        while len((spots := Spots.of(near, side_m)).xy) > _MOST_SPOTS:
+            side_m *= 1.25
+        surplus_db = spots.rssi_dbm - self._path_loss_dbm(spots.xy)
+        each = zip(self.layout.xyz, surplus_db.T, spots.seconds.T, spots.seconds.T > 0, strict=True)
+        return [
+            Observed(xyz[:2], spots.xy[heard], surplus[heard], seconds[heard], np.zeros(heard.sum()))
+            for xyz, surplus, seconds, heard in each
+        ]
+
+    def draw(self, heard: list[Observed], shadowing: Shadowing) -> RadioMap:
+        surplus_db, doubt_db = np.transpose([shadowing.predict(one, self.grid.points) for one in heard], (1, 2, 0))
+        columns = (self._path_loss_dbm(self.grid.points) + surplus_db, doubt_db)
+        return RadioMap(self.grid, *(np.ascontiguousarray(column, np.float32) for column in columns))
+
+    def _path_loss_dbm(self, xy: Floats) -> Floats:
+        return self.path_loss.rssi_dbm(*self.layout.paths(xy, self.floor))

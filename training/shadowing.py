@@ -37,6 +37,15 @@ class Observed:
     seconds: Floats  # [spot]
     doubt_db: Floats  # [spot] further error, where the spot itself is only an estimate
 
+    def joined(self, guessed: "Observed", doubt_db: float) -> "Observed":
+        return Observed(
+            self.receiver_xy,
+            np.concatenate([self.xy, guessed.xy]),
+            np.concatenate([self.surplus_db, guessed.surplus_db]),
+            np.concatenate([self.seconds, guessed.seconds]),
+            np.concatenate([self.doubt_db, guessed.doubt_db + doubt_db]),
+        )
+
 
 def _matern(distance: Floats) -> Floats:
     scaled = distance * np.sqrt(3)

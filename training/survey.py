@@ -21,6 +21,7 @@ _FASTEST_WALK_M_S = 2.5
 _STILL_M = 0.01
 _SHORTEST_STAND_S = 5
 _WALKED_STRETCH_S = 45
+_FEWEST_WALKED_S = 100
 _FENCE_SPREADS = 3  # Tukey's far-out fence, in interquartile ranges
 _NARROWEST_FENCE_DB = 25.0
 _OTHER_TAGS_DB = 20.0
@@ -48,6 +49,11 @@ class Survey:
     def labelled(self) -> Bools:
         return ~np.isnan(self.xy[:, 0])
 
+    @property
+    def has_walks(self) -> bool:
+        """Whether there is enough walking to learn from."""
+        return np.count_nonzero(self.labelled & ~self.standing) >= _FEWEST_WALKED_S
+
     def heard_by(self, receivers: Ints) -> "Survey":
         return replace(self, rssi_dbm=self.rssi_dbm[:, receivers])
 
@@ -64,7 +70,14 @@ class Screening:
 
 
 def gather_survey(files: Sequence[Readings], site: Site) -> tuple[Survey, Screening]:
-    """Join files that were read with their truth. No files give an empty survey."""
+    """Join files that were read with their truth. No files give an empty survey; too small a one is refused."""
+    survey, screening = survey_seconds(files, site)
+    if survey.labelled.any():
+        _check_size(survey[survey.labelled], ", ".join(str(readings.path) for readings in files))
+    return survey, screening
+
+
+def survey_seconds(files: Sequence[Readings], site: Site) -> tuple[Survey, Screening]:
     site_rows, receivers = SiteRows(site), len(site.placed_receivers)
     columns = [np.zeros((0, 8))]
     for readings in files:
@@ -78,10 +91,7 @@ def gather_survey(files: Sequence[Readings], site: Site) -> tuple[Survey, Screen
     kept = (table[:, 3] >= fences_dbm[receiver, 0]) & (table[:, 3] <= fences_dbm[receiver, 1])
     limits_dbm = np.clip(fences_dbm + np.array([-1, 1]) * _OTHER_TAGS_DB, WEAKEST_DBM, STRONGEST_DBM)
     screening = Screening(limits_dbm, sum(readings.dropped for readings in files), int((~kept).sum()))
-    survey = _by_second(table[kept], receivers)
-    if survey.labelled.any():
-        _check_size(survey[survey.labelled], ", ".join(str(readings.path) for readings in files))
-    return survey, screening
+    return _by_second(table[kept], receivers), screening
 
 
 def _places(readings: Readings, site: Site) -> Floats:

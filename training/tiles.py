@@ -12,8 +12,10 @@ from host.images import walkable_share
 from host.path_loss import Layout, PathLoss
 from host.site import Site
 from training.course import Course
+from training.lag import earlier, learn_lag_s
 from training.noise import learn_noise
-from training.radio_map import draw_radio_map, observe
+from training.radio_map import Surveyor
+from training.self_labelling import improved_map
 from training.shadowing import Shadowing
 from training.survey import Survey
 from training.walks import Ground
@@ -38,10 +40,10 @@ class Region:
     receivers: Ints
     walkable: Floats | None  # over `fine`
 
-    def holds(self, survey: Survey) -> Bools:
+    def holds(self, floor: Ints, xy: Floats) -> Bools:
         # A survey point may be a little off the floor.
-        within = (survey.xy >= np.array(self.grid.low) - 0.5) & (survey.xy <= np.array(self.grid.high) + 0.5)
-        return (survey.floor == self.floor) & within.all(axis=1)
+        within = (xy >= np.array(self.grid.low) - 0.5) & (xy <= np.array(self.grid.high) + 0.5)
+        return (floor == self.floor) & within.all(axis=1)
 
 
 def plan_regions(site: Site, site_dir: Path) -> list[Region]:
@@ -90,15 +92,22 @@ def prepare_course(
     region: Region, survey: Survey, layout: Layout, path_loss: PathLoss, rng: np.random.Generator
 ) -> Course:
     """`survey` is all that the course may know, with its tags brought to one strength."""
-    layout, survey = layout[region.receivers], survey.heard_by(region.receivers)
-    heard = observe(survey[survey.labelled], layout, path_loss, region.floor, region.fine)
+    loudest = np.nan_to_num(survey.rssi_dbm, nan=-np.inf).argmax(axis=1)
+    unlabelled = survey[~survey.labelled & region.holds(layout.floor, layout.xyz[:, :2])[loudest]]
+    layout, survey, unlabelled = layout[region.receivers], *(s.heard_by(region.receivers) for s in (survey, unlabelled))
+    inside = region.holds(survey.floor, survey.xy)
+    lag_s = learn_lag_s(survey[inside], region.fine)
+    survey = earlier(survey, lag_s)
+    own = survey[inside]
+    ground, surveyor = (
+        Ground.of(region.fine, region.walkable, own),
+        Surveyor(layout, path_loss, region.floor, region.fine),
+    )
+    heard = surveyor.observe(survey)
     shadowing = Shadowing.learn(heard)
-    radio_map = draw_radio_map(heard, layout, path_loss, shadowing, region.floor, region.fine)
-    own = survey[region.holds(survey)]
-    noise = learn_noise(own, radio_map, shadowing.spread_db("fading"), rng)
-    unlabelled_dbm = survey.rssi_dbm[~survey.labelled & ~np.isnan(survey.rssi_dbm).all(axis=1)]
-    ground = Ground.of(region.fine, region.walkable, own)
-    return Course(region.grid, layout.xyz[:, :2], radio_map, noise, ground, unlabelled_dbm[-_MOST_UNLABELLED_S:])
+    radio_map = improved_map(surveyor, heard, shadowing, unlabelled, ground, region.grid)
+    noise = learn_noise(own, radio_map, shadowing.spread_db("fading"), lag_s, rng)
+    return Course(region.grid, layout.xyz[:, :2], radio_map, noise, ground, unlabelled.rssi_dbm[-_MOST_UNLABELLED_S:])
 
 
 def at_one_strength(survey: Survey, tag_db: Floats) -> Survey:

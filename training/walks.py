@@ -5,17 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
 from host.arrays import Floats, Ints
 from host.heat_map import Grid
 from training.survey import Survey
 
-K = dict(slow=0.15, still=0.2, blocked_goal=0.03, clear=0.6, sway=0.15, paced=0.5, pause=0.01, unwalked=0.05, rest=0.5)
+K = dict(
+    slow=0.15,
+    still=0.3,
+    blocked_goal=0.03,
+    clear=0.6,
+    sway=0.25,
+    local=0.5,
+    stand=0.4,
+    pause=0.01,
+    unwalked=0.02,
+    rest=0.8,
+)
 _GOALS = 160
 _ROUTES = 768
+_BLOCKED_TOLL = 150  # a thin wall must cost more than the way round it
 _FASTEST_M_S = 1.6
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 3, 90
-_FEWEST_WALKED_S = 120
 _WALKED_REACH_M = 0.35
 
 
@@ -26,24 +38,18 @@ class Ground:
     grid: Grid
     free: Floats  # [x, y] 1 where people can walk, 0 where they cannot
     trodden: Floats  # [x, y] up to 1; lower away from a walked survey, where it is the only map
-    paces_m_s: Floats  # of the survey's own walks, if it has any
+    stands: Ints  # the points at which the survey stood
 
     @classmethod
     def of(cls, grid: Grid, walkable: Floats | None, survey: Survey) -> "Ground":
-        everywhere = np.ones(grid.shape)
-        free = walkable if walkable is not None and walkable.any() else everywhere
-        walked = survey[~survey.standing]
-        if len(walked) < _FEWEST_WALKED_S:
-            return cls(grid, free, everywhere, np.zeros(0))
-        paces = [
-            np.linalg.norm(np.diff(walked.xy[entries], axis=0), axis=1).sum() / np.ptp(walked.end[entries])
-            for entries in walked.stretches()
-            if len(entries) > 1
-        ]
+        everywhere, stands = np.ones(grid.shape), np.unique(grid.nearest(survey.xy[survey.standing]))
+        if walkable is not None and walkable.any():
+            return cls(grid, walkable, everywhere, stands)
+        if not survey.has_walks:
+            return cls(grid, everywhere, everywhere, stands)
         unvisited = np.bincount(grid.nearest(survey.xy), minlength=len(grid)).reshape(grid.shape) == 0
         away_m = ndimage.distance_transform_edt(unvisited, sampling=grid.spacing_m)
-        trodden = np.maximum(np.exp(-((away_m / _WALKED_REACH_M) ** 2)), K["unwalked"])
-        return cls(grid, free, trodden if free is everywhere else everywhere, np.array(paces))
+        return cls(grid, everywhere, np.maximum(np.exp(-((away_m / _WALKED_REACH_M) ** 2)), K["unwalked"]), stands)
 
     def clearance_m(self) -> Floats:
         walled = np.pad(self.free > 0.5, 1)
@@ -59,12 +65,15 @@ def draw_tracks(
 ) -> Floats:
     """[track, second, 2]: walks with pauses, and tags that never move."""
     routes, step_m = _routes(ground, seconds * _FASTEST_M_S, rng)
-    along = _travel_m(ground, count, seconds, rng) / step_m
+    along = _travel_m(count, seconds, rng) / step_m
     along += rng.random((count, 1)) * np.maximum(routes.shape[1] - 1 - along[:, -1:], 0)
     tracks = _between(routes, rng.integers(len(routes), size=count), along)
     still = rng.random(count) < (K["still"] if still_share is None else still_share)
-    jitter = rng.uniform(-0.5, 0.5, (still.sum(), 2)) * ground.grid.spacing_m
-    tracks[still] = (ground.grid.points[ground.places(K["rest"], still.sum(), rng)] + jitter)[:, None]
+    rests = ground.places(K["rest"], count, rng)
+    if len(ground.stands):
+        # People survey the desks and shelves on which their tags will lie.
+        rests = np.where(rng.random(count) < K["stand"], rng.choice(ground.stands, count), rests)
+    tracks[still] = ground.grid.points[rests[still], None]
     return np.clip(tracks, ground.grid.low, ground.grid.high).astype(np.float32)
 
 
@@ -77,14 +86,18 @@ def _between(routes: Floats, route: Ints, along: Floats) -> Floats:
 def _routes(ground: Ground, length_m: float, rng: np.random.Generator) -> tuple[Floats, float]:
     """Smooth chains of cheapest paths between random places [route, step, 2], and a step's usual length."""
     grid, clearance_m = ground.grid, ground.clearance_m()
-    toll = np.where(clearance_m > 0, 1 + 2 * np.exp(-clearance_m / K["clear"]), 15) / ground.trodden
+    toll = np.where(clearance_m > 0, 1 + 2 * np.exp(-clearance_m / K["clear"]), _BLOCKED_TOLL) / ground.trodden
     goals = ground.places(K["blocked_goal"], _GOALS, rng)
     next_point = np.concatenate([_ways_to(some, toll, grid, rng) for some in np.split(goals, 8)])
     step_m = float(grid.spacing_m.mean()) * 1.1
     visited = np.empty((int(length_m / step_m) + 2, _ROUTES), np.intp)
-    here, goal = rng.choice(goals, _ROUTES), rng.integers(_GOALS, size=_ROUTES)
+    goal = rng.integers(_GOALS, size=_ROUTES)
+    here = goals[goal]
+    # Some tags potter about a room. With long trips alone, the middle of a site would seem the likeliest place.
+    by_distance = np.argsort(cdist(grid.points[goals], grid.points[goals]), axis=1)
+    choices = np.where(rng.random(_ROUTES) < K["local"], _GOALS // 6, _GOALS)
     for step in range(len(visited)):
-        goal = np.where(here == goals[goal], rng.integers(_GOALS, size=_ROUTES), goal)
+        goal = np.where(here == goals[goal], by_distance[goal, rng.integers(choices)], goal)
         visited[step] = here = np.where(here == goals[goal], here, next_point[goal, here])
     routes = ndimage.gaussian_filter1d(grid.points[visited.T], 0.4 / step_m, axis=1, mode="nearest")
     sway = ndimage.gaussian_filter1d(rng.standard_normal(routes.shape, np.float32), 1.5 / step_m, axis=1)
@@ -106,11 +119,9 @@ def _ways_to(goals: Ints, toll: Floats, grid: Grid, rng: np.random.Generator) ->
     return dijkstra(graph, directed=False, indices=goals, return_predecessors=True)[1]
 
 
-def _travel_m(ground: Ground, count: int, seconds: int, rng: np.random.Generator) -> Floats:
+def _travel_m(count: int, seconds: int, rng: np.random.Generator) -> Floats:
     """[track, second] metres covered. Each tag has its own pace, from a trolley's to a brisk walker's."""
     pace = np.exp(rng.uniform(np.log(K["slow"]), np.log(_FASTEST_M_S), (count, 1)))
-    if len(ground.paces_m_s):
-        pace = np.where(rng.random((count, 1)) < K["paced"], rng.choice(ground.paces_m_s, (count, 1)), pace)
     drift = ndimage.gaussian_filter1d(rng.standard_normal((count, seconds)), 4, axis=1, mode="wrap")
     speed = np.minimum(pace * np.exp(rng.uniform(0.05, 0.35, (count, 1)) * drift / drift.std()), _FASTEST_M_S * 1.1)
     second = np.arange(seconds)

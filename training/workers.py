@@ -5,10 +5,11 @@ import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -24,7 +25,15 @@ Result = dict[str, NDArray[Any]]
 Job = partial[Result]
 
 _MOST_LOCAL_WORKERS = 6  # each holds TensorFlow, at nearly a gigabyte
-_TRIES = 3
+
+# With one thread a job, sums fall in the same order, so results do not depend on how many cores there are.
+_ONE_THREAD = {
+    "CUDA_VISIBLE_DEVICES": "-1",
+    "KERAS_BACKEND": "tensorflow",
+    "NPROC": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_NUM_INTRAOP_THREADS": "1",
+}
 
 
 @dataclass(frozen=True)
@@ -32,25 +41,14 @@ class Failed:
     cause: str
 
 
-@cache
-def _load_tensorflow() -> None:
-    """One thread a job: sums then fall in the same order, so results do not depend on how many cores there are."""
-    os.environ.update(CUDA_VISIBLE_DEVICES="-1", KERAS_BACKEND="tensorflow", NPROC="1")
-    import tensorflow as tf
-
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
-    logging.getLogger("absl").setLevel(logging.ERROR)
-
-
 def run_job(job: Job) -> Result | Failed:
-    with native_log_hidden():
-        _load_tensorflow()
-        try:
-            with threadpool_limits(1):
-                return job()
-        except Exception as error:
-            return Failed(f"{type(error).__name__}: {error}".strip().partition("\n")[0])
+    os.environ.update(_ONE_THREAD)
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    try:
+        with native_log_hidden(), threadpool_limits(1):
+            return job()
+    except Exception as error:
+        return Failed(f"{type(error).__name__}: {error}".strip().partition("\n")[0])
 
 
 class Pool(Protocol):
@@ -60,11 +58,9 @@ class Pool(Protocol):
 
 
 class LocalPool:
-    def __init__(self) -> None:
-        self._size = min(joblib.cpu_count(), _MOST_LOCAL_WORKERS)
+    def __init__(self, size: int | None = None) -> None:
+        self._size = size or min(joblib.cpu_count(), _MOST_LOCAL_WORKERS)
         self._executor = self._start()
-        for _ in range(self._size):
-            self.submit(partial(dict))  # loads TensorFlow while the caller reads the survey
 
     def _start(self) -> ProcessPoolExecutor:
         return ProcessPoolExecutor(self._size, multiprocessing.get_context("spawn"), _end_with_parent)
@@ -84,6 +80,8 @@ class LocalPool:
 
 
 def open_pool(cluster: str | None) -> Pool:
+    if find_spec("tensorflow") is None:
+        raise ModuleNotFoundError(name="tensorflow")
     if cluster is None:
         return LocalPool()
     from training.cluster import RayPool
@@ -101,13 +99,22 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def fitting_code_digest() -> str:
+    """Changes whenever the code that a model depends on does."""
+    here = Path(__file__).parent
+    folders = (here, here / "networks", here / "optimizers")
+    sources = [
+        *sorted(path for folder in folders for path in folder.glob("*.py")),
+        here.parent / "host" / "features.py",
+    ]
+    return str(joblib.hash([path.read_bytes() for path in sources]))
+
+
 class Workers:
     def __init__(self, pool: Pool, store: Path) -> None:
         self._pool, self._store = pool, store
         # Results of other code must not be resumed.
-        here = Path(__file__).parent
-        sources = [*sorted(here.rglob("*.py")), here.parent / "host" / "features.py"]
-        self._code = joblib.hash([path.read_bytes() for path in sources])
+        self._code = fitting_code_digest()
 
     def run(self, jobs: Sequence[Job], on_done: Callable[[], None] = lambda: None) -> list[Result | Failed]:
         results: dict[int, Result | Failed] = {}
@@ -118,24 +125,29 @@ class Workers:
 
     def _as_finished(self, jobs: Sequence[Job]) -> Iterator[tuple[int, Result | Failed]]:
         paths = [self._store / f"{joblib.hash((self._code, job.func.__name__, job.args))}.npz" for job in jobs]
-        running: dict[Future[Result | Failed], tuple[int, int]] = {}
+        running: dict[Future[Result | Failed], int] = {}
         for index, path in enumerate(paths):
             if path.exists():
                 with np.load(path) as stored:
                     yield index, dict(stored)
             else:
-                running[self._pool.submit(jobs[index])] = index, 1
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                index, tries = running.pop(future)
-                try:
-                    result = future.result()
-                except BrokenProcessPool:
-                    if tries < _TRIES:
-                        running[self._pool.submit(jobs[index])] = index, tries + 1
-                        continue
-                    result = Failed("its process died; the machine may be out of memory")
-                if not isinstance(result, Failed):
-                    with replacing(paths[index]) as file:
-                        np.savez(file, allow_pickle=False, **result)
-                yield index, result
+                running[self._pool.submit(jobs[index])] = index
+        cut_short = []
+        for future in as_completed(running):
+            if isinstance(future.exception(), BrokenProcessPool):
+                cut_short.append(running[future])
+            else:
+                yield running[future], _kept(future.result(), paths[running[future]])
+        # One process's death takes all jobs with it. Alone, each shows whether it was the cause.
+        for index in cut_short:
+            try:
+                yield index, _kept(self._pool.submit(jobs[index]).result(), paths[index])
+            except BrokenProcessPool:
+                yield index, Failed("its process died; the machine may be out of memory")
+
+
+def _kept(result: Result | Failed, path: Path) -> Result | Failed:
+    if not isinstance(result, Failed):
+        with replacing(path) as file:
+            np.savez(file, allow_pickle=False, **result)
+    return result

@@ -25,7 +25,14 @@ def build(design: Design, course: Course, rng: np.random.Generator) -> Trainable
     return AutoencoderNetwork(design, course, rng)
 
 
-def train(design: Design, course: Course, steps: int, rng: np.random.Generator) -> Trainable:
+def train(
+    design: Design,
+    course: Course,
+    steps: int,
+    rng: np.random.Generator,
+    watch: Callable[[Trainable], None] = lambda network: None,
+) -> Trainable:
+    """`watch` sees the network after every step."""
     keras.utils.clear_session()
     network = build(design, course, rng)
     network.pretrain(course, steps // 10, rng)
@@ -46,6 +53,7 @@ def train(design: Design, course: Course, steps: int, rng: np.random.Generator) 
         rate = design.learning_rate * min(1, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / _COOLING_SHARE)
         if not np.isfinite(compiled(batch.features, batch.xy, batch.heard, np.float32(rate))):
             raise FloatingPointError("training diverged")
+        watch(network)
     return network
 
 

@@ -1,0 +1,1 @@
+"""Error in metres on real recordings and on the simulator."""

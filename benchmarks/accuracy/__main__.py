@@ -1,0 +1,23 @@
+import sys
+
+from benchmarks.accuracy import buildings, changes, real_sites
+from benchmarks.figures import run_benchmark
+
+CASES = {
+    "tetam": real_sites.tetam,
+    "flat": real_sites.flat,
+    "quick": real_sites.quick,
+    "demo": real_sites.demo,
+    "seeds": real_sites.seeds,
+    "conditions": real_sites.conditions,
+    "paces": changes.paces,
+    "dead": changes.dead_receivers,
+    "strength": changes.tag_strength,
+    "drift": changes.drift,
+    "added": changes.added_receivers,
+    "unlabelled": changes.unlabelled,
+    "floors": buildings.floors,
+    "campus": buildings.campus,
+}
+
+sys.exit(run_benchmark("accuracy", CASES))

@@ -1,0 +1,69 @@
+"""What the accuracy cases share: walks, their errors, and altered copies of a site."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.figures import RESULTS_DIR, real_site
+from benchmarks.models import fitted_model
+from host.arrays import Bools
+from host.model import Model, load_model
+from host.readings import Readings
+from host.replay import replay
+from host.scoring import Comparison, compare
+from host.site import SURVEY_FILE, load_site
+from host.tables import read_readings
+from host.tracker import Tracker
+from simulator.recordings import save
+from training.held_back import recorded_tracks
+from training.knn import SmoothedKnn
+from training.survey import gather_survey, survey_seconds
+
+SITES_DIR = RESULTS_DIR / "sites"
+
+
+def model_of(site_dir: Path, *options: str) -> Model:
+    return load_model(fitted_model(site_dir, *options))
+
+
+def walks_of(name: str, folder: str = "walks") -> list[Readings]:
+    return [read_readings(path, truth=True) for path in sorted((real_site(name) / folder).glob("*.csv"))]
+
+
+def located(model: Model, walks: Sequence[Readings], *, smooth: bool = False) -> Comparison:
+    """Each walk starts cold, and the tracker never sees its truth."""
+    tracks = (replay(Tracker(model), [walk], smooth=smooth) for walk in walks)
+    return Comparison.joined([compare(walk, track, model.site) for walk, track in zip(walks, tracks, strict=True)])
+
+
+def error_m(model: Model, walks: Sequence[Readings]) -> float:
+    return located(model, walks).figures()["mean"]
+
+
+def tuned_knn_error_m(site_dir: Path, walks: Sequence[Readings]) -> float:
+    """With its settings picked on the very walks that it is scored on, which flatters it."""
+    site = load_site(site_dir)
+    survey, _ = gather_survey([read_readings(site_dir / SURVEY_FILE, truth=True)], site)
+    whole = [survey_seconds([walk], site)[0] for walk in walks]
+    tracks = recorded_tracks(whole, max(int(np.ptp(walk.end)) + 1 for walk in whole))
+    return float(SmoothedKnn.tuned(survey, tracks).judge(tracks).error_m[tracks.heard].mean())
+
+
+def altered_site(name: str, source: Path, alter: Callable[[pd.DataFrame], pd.DataFrame | None]) -> Path:
+    """A copy of a site whose survey has been altered, or removed."""
+    site_dir = SITES_DIR / name
+    shutil.rmtree(site_dir, ignore_errors=True)
+    site_dir.mkdir(parents=True)
+    for path in (*source.glob("*.toml"), *source.glob("*.png")):
+        shutil.copyfile(path, site_dir / path.name)
+    survey = alter(pd.read_csv(source / SURVEY_FILE, dtype={"receiver": str, "tag": str}))
+    if survey is not None:
+        save(survey, site_dir / SURVEY_FILE)
+    return site_dir
+
+
+def is_of(readings: Readings, receivers: Sequence[str]) -> Bools:
+    return np.isin(readings.receiver.texts, receivers)[readings.receiver.codes]
