@@ -1,0 +1,81 @@
+import io
+import json
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from host.errors import SwarmlocError
+from host.model import load_model, read_model, save_model
+from tests.stored import MODEL
+
+
+def altered(name, alter):
+    copy = io.BytesIO()
+    with zipfile.ZipFile(MODEL) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member in source.namelist():
+            archive.writestr(member, alter(source.read(member)) if member == name else source.read(member))
+    return copy
+
+
+def with_manifest(change):
+    def alter(text):
+        change(fields := json.loads(text))
+        return json.dumps(fields)
+
+    return altered("model.json", alter)
+
+
+def test_a_stored_model_opens_whole_and_survives_saving(tmp_path):
+    model = load_model(MODEL)
+    assert (len(model.tflites), list(model.plans), model.calibrated) == (1, [0], True)
+    save_model(model, tmp_path / "copy")
+    assert load_model(tmp_path / "copy") == model
+
+
+def test_a_model_holds_no_names_of_tags():
+    assert b"Nurse" not in zipfile.ZipFile(MODEL).read("model.json")
+
+
+def test_a_newer_format_asks_for_an_upgrade():
+    with pytest.raises(SwarmlocError, match=r"^new: the model has format 2.*Upgrade"):
+        read_model(with_manifest(lambda fields: fields.update(format=2, tiles="anything")), "new")
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        io.BytesIO(b""),
+        io.BytesIO(MODEL.read_bytes()[:-100]),
+        altered("model.json", lambda _: b"[]"),
+        altered("model.json", lambda _: b"[" * 100_000),
+        altered("tiles/0.tflite", lambda tflite: tflite[:5000]),
+        with_manifest(lambda fields: fields["tiles"][0].update(history=7)),
+        with_manifest(lambda fields: fields["tiles"][0].update(receivers=[0, 1, 2, 3, 4, 99])),
+        with_manifest(lambda fields: fields["tiles"][0]["expected_dbm"].pop()),
+        with_manifest(lambda fields: fields["tiles"][0].update(serves=[[5, 5], [1, 1]])),
+        with_manifest(lambda fields: fields["limits_dbm"].pop()),
+    ],
+)
+def test_a_damaged_model_gets_one_line(file):
+    with pytest.raises(SwarmlocError, match=r"^bad: this is not a whole Swarmloc model [^\n]*$"):
+        read_model(file, "bad")
+
+
+def test_a_model_that_unpacks_to_too_much_is_refused(monkeypatch):
+    monkeypatch.setattr("host.model.MAX_MODEL_BYTES", 1_000_000)
+    with pytest.raises(SwarmlocError, match="unpacks to more than 1 MB"):
+        read_model(altered("plans/0.jpg", lambda _: bytes(2_000_000)), "bomb")
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.integers(-400, 400) | st.integers(0, MODEL.stat().st_size - 1), st.integers(1, 255))
+def test_any_changed_byte_is_refused_or_harmless(place, bits):
+    damaged = bytearray(MODEL.read_bytes())
+    damaged[place] ^= bits
+    try:
+        model = read_model(io.BytesIO(damaged), "bad")
+    except SwarmlocError:
+        return
+    assert (model.manifest, model.tflites) == (load_model(MODEL).manifest, load_model(MODEL).tflites)

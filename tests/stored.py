@@ -1,0 +1,28 @@
+"""The files that the first release stored, and the real recordings where they are at hand."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
+MODEL = FORMAT_1 / "model.swarmloc"
+READINGS = FORMAT_1 / "readings.csv"
+SHARED = ROOT.parent / "shared"
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the reference scorer and recordings are not in ../shared"
+)
+
+
+def run_verb(module, *arguments, python=sys.executable):
+    return subprocess.run([python, "-m", module, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT)
+
+
+def the_one_line(finished):
+    """What a command that failed in an expected way said."""
+    assert finished.returncode == 1
+    (line,) = finished.stderr.splitlines()
+    return line
