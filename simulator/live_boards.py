@@ -17,8 +17,8 @@ from host.wire.sender import Sender
 from simulator.building import Building
 from simulator.people import Journey
 from simulator.radio import Radio
-from simulator.recordings import ADVERT_INTERVAL_S
 
+_ADVERTS_A_SECOND = 2
 _HEARTBEAT_EVERY_S = 5
 
 
@@ -33,7 +33,7 @@ class LiveBoards:
 
     def messages(self, second: int) -> list[bytes]:
         """What the boards send when they have been up for `second` seconds."""
-        times = second - np.arange(0, 1, ADVERT_INTERVAL_S)
+        times = second - np.arange(_ADVERTS_A_SECOND) / _ADVERTS_A_SECOND
         moments = [journey.at(_there_and_back(times, journey.time[-1])) for journey in self._journeys]
         places, headings = (np.concatenate(column) for column in zip(*moments, strict=True))
         packets, shape = self._radio.hear(places, headings, self._rng), (len(self._senders), len(self._journeys))

@@ -90,6 +90,17 @@ async def test_a_walked_survey_labels_readings_along_the_way_and_counts_as_cover
     assert [x for _, x in rows] == pytest.approx([2 + seconds for seconds, _ in rows], abs=0.1)
 
 
+async def test_the_next_point_is_the_nearest_open_place_that_the_survey_has_not_reached(user):
+    suggest = """async (surveyed) => {
+        const { coverageOf } = await import("/static/pages/coverage.js");
+        const walls = Object.assign(document.createElement("canvas"), { width: 10, height: 10 });
+        walls.getContext("2d").fillRect(0, 4, 7, 6); // all below y = 6 and left of x = 7
+        return coverageOf({ size: [10, 10] }, walls, surveyed, surveyed.at(-1)).next ?? null;
+    }"""
+    assert await user.page.evaluate(suggest, [[2.25, 1]]) == [7.25, pytest.approx(1, abs=0.25)]
+    assert await user.page.evaluate(suggest, [[x, y] for x in range(0, 11, 2) for y in range(0, 11, 2)]) is None
+
+
 async def test_a_check_walk_shows_that_a_new_model_is_worse_and_the_old_one_is_restored(browser, clinic, tmp_path):
     corners, site_dir = [(1, 5), (13, 5), (13, 15), (1, 15), (13, 15), (13, 5), (1, 5)], clinic.gateway.site_dir
     leg_s = 22

@@ -39,6 +39,7 @@ export function drawHeat(pen, picture, low, high, shown = []) {
 }
 
 export function legend(least, most) {
-  const background = `linear-gradient(to right, ${RAMP.map((colour) => `rgb(${colour} / ${OPACITY})`.replaceAll(",", " "))}), #fff`;
+  const stops = RAMP.map((colour) => `rgba(${colour}, ${OPACITY})`);
+  const background = `linear-gradient(to right, ${stops}), #fff`;
   return row(small(least), h("span", { class: "ramp", style: { background } }), small(most));
 }

@@ -80,7 +80,7 @@ export function checkWalk(page, known) {
     const panel = [
       waiting ? quiet("Scoring…") : error ? notice("bad", error) : result && [comparison(result), restoreButton],
       quiet(
-        "Walk for five minutes with a tag, and tap each turn on the plan. No model learns from this walk, so it shows the true error today.",
+        "Walk for five minutes with a tag, tapping each turn. No model learns from it, so it shows the error today.",
       ),
       sitting.tagChooser(),
       row(

@@ -57,7 +57,8 @@ function figures({ calibrated, report }) {
       figure(metres(int8.standing), "while standing"),
     ),
     small(
-      `Means, on parts of the survey that training held back. Smoothed k-NN gives ${metres(knn.moving)} and ${metres(knn.standing)}.`,
+      "Means, on parts of the survey that training held back. ",
+      `Smoothed k-NN gives ${metres(knn.moving)} and ${metres(knn.standing)}.`,
     ),
   ];
 }

@@ -20,6 +20,7 @@ import {
   title,
 } from "../widgets.js";
 import { counted, duration } from "../words.js";
+import { flashAdvice } from "./readiness.js";
 
 const LONG_SILENT_S = 3600;
 const HIGH_LOSS = 0.05;
@@ -53,14 +54,14 @@ export function healthPage(page) {
     const general = alerts.filter((alert) => !alert.receiver);
     const troubles = general.length + judged.filter(({ advice }) => advice.length).length + silent.length;
     const verdict = troubles ? pill("warn", `${counted(troubles, "thing")} to look at`) : pill("good", "All is well");
-    const flashAdvice = ["Plug an ESP32 into a USB port and run ", code("swarmloc flash"), ". It then appears here."];
+
     const panel = [
       title("Health", (troubles > 0 || receivers.length > 0) && verdict),
       general.map((alert) => notice(alert.zone ? "bad" : "warn", alert.message)),
       heading("Receivers"),
       receivers.length
         ? h("div", { class: "cards" }, judged.map(receiverCard))
-        : empty("receiver", "No receivers yet", flashAdvice),
+        : empty("receiver", "No receivers yet", flashAdvice()),
       heading("Tags long silent"),
       silent.length
         ? list("Tags long silent", silent, silentTag)

@@ -1,9 +1,19 @@
 // What a site still lacks, as the empty state that leads to it.
 
 import { isOwner, placedReceivers, shared } from "../site.js";
-import { empty, link } from "../widgets.js";
+import { code, empty, link } from "../widgets.js";
 
 const FEWEST_RECEIVERS = 3;
+
+export const NO_TAGS = ["tag", "No tags yet", "Only tags that you enrol are followed. Passers-by are never recorded."];
+
+export const flashAdvice = () => [
+  "Plug an ESP32 into the gateway and run ",
+  code("swarmloc flash"),
+  "; on a laptop, add ",
+  code(`--gateway ${location.origin}`),
+  ". The board then appears here by itself.",
+];
 
 const NEEDS = {
   floor: {
@@ -20,11 +30,7 @@ const NEEDS = {
     words: ["receiver", "Too few receivers", "It takes at least three receivers on the plan to tell where a tag is."],
     action: ["Place receivers", "#setup/receivers"],
   },
-  tag: {
-    isMet: () => shared.site.tags.length > 0,
-    words: ["tag", "No tags yet", "Only tags that you enrol are followed. Passers-by are never recorded."],
-    action: ["Enrol a tag", "#setup/tags"],
-  },
+  tag: { isMet: () => shared.site.tags.length > 0, words: NO_TAGS, action: ["Enrol a tag", "#setup/tags"] },
 };
 
 /** The first of the named needs that is not met, or null. */

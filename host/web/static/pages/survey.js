@@ -119,9 +119,7 @@ export function surveyPage(page) {
   function introduction(share) {
     const start = page.does(() => sitting.open(false));
     return [
-      quiet(
-        "Carry a tag as people will wear it, and show on the plan where you are. The model learns the site from this.",
-      ),
+      quiet("Carry a tag as people will wear it, and tap where you are. The model learns the site from this."),
       sitting.tagChooser(),
       row(
         primary(share ? "Add to the survey" : "Start surveying", start),

@@ -85,8 +85,7 @@ export function floorsStep(page) {
         save(altered("floors", floor, { name: form.get("name"), size: floor.plan ? floor.size : sizeIn(form) })),
       remove: {
         label: `Remove ${called(floor)}`,
-        warning:
-          "Its zones are removed, and its receivers lose their places. A model that knows this floor is no longer used.",
+        warning: "Its zones go too, and its receivers lose their places. A model of it is no longer used.",
         run: () => removeFloor(floor),
       },
     });

@@ -6,6 +6,7 @@ import { icon } from "../icons.js";
 import { keepTouch } from "../map/gestures.js";
 import { drawReceivers } from "../map/ground.js";
 import { touched } from "../map/tags.js";
+import { flashAdvice } from "../pages/readiness.js";
 import {
   added,
   altered,
@@ -19,21 +20,7 @@ import {
   save,
   shared,
 } from "../site.js";
-import {
-  button,
-  code,
-  empty,
-  heading,
-  input,
-  list,
-  notice,
-  numberInput,
-  pill,
-  quiet,
-  row,
-  small,
-  tick,
-} from "../widgets.js";
+import { button, empty, heading, input, list, notice, numberInput, pill, quiet, row, small, tick } from "../widgets.js";
 
 const USUAL_HEIGHT_M = 2.2;
 
@@ -128,11 +115,7 @@ export function receiversStep(page) {
       onclick: () => change(receiver),
     });
     const settled = all.filter((receiver) => !waiting.includes(receiver));
-    const flashing = [
-      "Plug an ESP32 into a USB port and run ",
-      code("swarmloc flash"),
-      ". It then appears here by itself.",
-    ];
+
     const panel = all.length
       ? [
           chosen
@@ -140,9 +123,10 @@ export function receiversStep(page) {
             : quiet("Drag a receiver to correct its place, or tap it for details."),
           waiting.length > 0 && [heading("Not on the plan yet"), list("Not on the plan yet", waiting, waitingItem)],
           settled.length > 0 && [heading("On the plan"), list("On the plan", settled, placedItem)],
-          small("To add another: ", flashing),
+          heading("Add another"),
+          small(flashAdvice()),
         ]
-      : empty("receiver", "No receivers yet", flashing);
+      : empty("receiver", "No receivers yet", flashAdvice());
     const scene = {
       still(pen) {
         const receivers = [

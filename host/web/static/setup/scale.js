@@ -11,7 +11,7 @@ import { button, heading, notice, numberInput, quiet, row } from "../widgets.js"
 const SHORTEST_SHARE = 0.03; // of the plan's longer side; any less, and a fingertip's error would spoil the scale
 const SIDES_M = [1, 2000];
 
-/** `draft` is a floor of the right shape. `keep(size, form)` saves it, and `end()` is called when that is done or given up. */
+/** `draft` is a floor of the right shape. `keep(size, form)` saves it; `end()` follows that, or giving up. */
 export function scaling(page, draft, moreFields, keep, end) {
   let points = [];
 

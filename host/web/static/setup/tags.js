@@ -5,6 +5,7 @@ import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { drawReceivers } from "../map/ground.js";
+import { NO_TAGS } from "../pages/readiness.js";
 import { added, altered, byName, called, find, nameOf, removed, save, shared } from "../site.js";
 import {
   button,
@@ -83,13 +84,7 @@ export function tagsStep(page) {
       ),
       button("Paste a list", page.does(pasteList)),
     );
-    if (!tags.length)
-      return empty(
-        "tag",
-        "No tags yet",
-        "Only tags that you enrol are followed. Passers-by are never recorded.",
-        actions,
-      );
+    if (!tags.length) return empty(...NO_TAGS, actions);
     const found = tags.filter((tag) => matches(query, tag.name, tag.id, ...tag.groups)).sort(byName);
     const item = (tag) => ({
       key: tag.id,

@@ -160,9 +160,7 @@ export function wallsStep(page) {
             page.does(() => paintings.delete(floor.id)),
           ),
       ),
-      quiet(
-        "Paint walls and furniture, and leave doorways open. Positions are better when the model knows where people can walk.",
-      ),
+      quiet("Paint walls and furniture, and leave doorways open. The model learns where people can walk."),
       floor.plan && row(button("Start from the plan's dark lines", trace)),
       field("Brush width", select(BRUSHES, choice.brush, choose("brush"))),
       painting.isUnsaved
