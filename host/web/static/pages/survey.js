@@ -164,7 +164,7 @@ export function surveyPage(page) {
       aiming: open && !left,
       floorIsFixed: sitting.isBusy,
     };
-    const covered = pill(places && !next ? "good" : null, places ? `${percent(share)} covered` : "Reading the survey…");
+    const covered = pill(places && !next ? "good" : null, places ? `${percent(share)} covered` : "Reading…");
     const noWalls =
       !open &&
       !currentFloor().walkable &&

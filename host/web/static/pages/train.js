@@ -85,7 +85,8 @@ export function trainPage(page) {
         small("Training takes some minutes. A quick one is rougher, and takes about one."),
       ],
       quiet(
-        `${available ? "Or run" : "This machine cannot train. Run"} this on a laptop. It fetches the survey and sends the model back.`,
+        `${available ? "Or run" : "This machine cannot train. Run"} this on a laptop. `,
+        "It fetches the survey and sends the model back.",
       ),
       command,
       row(button("Upload a model", () => chooseFile(".swarmloc", upload))),
