@@ -19,6 +19,7 @@ Runner = Callable[[Ints], Floats]  # from features [track, history - 1 + second,
 _TRACKS_AT_ONCE = 32
 _MOVING_WEIGHT = 0.7
 _HALF_WEIGHT_TRACKS = 5
+_FEWEST_SECONDS = 20  # to quote a mean from
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Judged:
 
     def mean_error_m(self, *, moving: bool) -> float | None:
         scored = self.tracks.heard & (self.tracks.moving == moving)[:, None]
-        return float(self.error_m[scored].mean()) if scored.any() else None
+        return float(self.error_m[scored].mean()) if np.count_nonzero(scored) >= _FEWEST_SECONDS else None
 
     @property
     def radius_scale(self) -> float:

@@ -7,11 +7,13 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from host.arrays import Floats
-from training.radio_map import RadioMap, Spots
+from training.radio_map import RadioMap, Spots, Surveyor
+from training.shadowing import Shadowing
 from training.survey import Survey
 
 BANK = 1 << 17
 _FEWEST_SAMPLES = 600
+_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,6 @@ class Noise:
     """Real residuals, one receiver's seconds after another's, and how often a tag is heard at all."""
 
     surveyed: bool
-    lag_s: float  # by which readings trail the tag
     still_db: Floats  # about the level at the spot
     moving_db: Floats  # about the radio map
     fading_db: float  # how far the level at a spot strays from the map
@@ -32,13 +33,15 @@ class Noise:
         return self.heard_share * expit((level_dbm - self.half_heard_dbm) / self.heard_width_db)
 
 
-def learn_noise(survey: Survey, radio_map: RadioMap, fading_db: float, lag_s: float, rng: np.random.Generator) -> Noise:
+def learn_noise(
+    survey: Survey, radio_map: RadioMap, surveyor: Surveyor, shadowing: Shadowing, rng: np.random.Generator
+) -> Noise:
     expected_dbm, standing = radio_map.at(survey.xy), survey[survey.standing]
-    spots = Spots.of(standing)
+    spots, fading_db = Spots.of(standing), shadowing.spread_db("fading")
     still_db = _bank(standing.rssi_dbm - spots.rssi_dbm[spots.of_entry])
     stands_db = np.zeros_like(radio_map.mean_dbm)
     stands_db[radio_map.grid.nearest(spots.xy)] = np.nan_to_num(spots.rssi_dbm - radio_map.at(spots.xy))
-    moving_db = _bank((survey.rssi_dbm - expected_dbm)[~survey.standing])
+    moving_db = _bank(_surprises_db(survey, surveyor, shadowing)[~survey.standing]) if survey.has_walks else None
     if still_db is None:
         fading_db = max(fading_db, 2.0)
         # Two packets of a faded channel, averaged, where there is nothing real to draw on.
@@ -48,13 +51,21 @@ def learn_noise(survey: Survey, radio_map: RadioMap, fading_db: float, lag_s: fl
         moving_db = rng.permutation(still_db) + fading_db * rng.standard_normal(BANK, np.float32)
     return Noise(
         len(survey) > 0,
-        lag_s,
         still_db,
         moving_db,
         fading_db,
         stands_db,
         *_hearing(expected_dbm, ~np.isnan(survey.rssi_dbm)),
     )
+
+
+def _surprises_db(survey: Survey, surveyor: Surveyor, shadowing: Shadowing) -> Floats:
+    """Each second about a map that never saw its stretch: a map soaks up the slow errors of its own walks."""
+    surprises_db = survey.rssi_dbm.copy()
+    fold = np.unique(survey.stretch, return_inverse=True)[1] % _FOLDS
+    for left_out in (fold == number for number in range(_FOLDS)):
+        surprises_db[left_out] -= surveyor.draw(surveyor.observe(survey[~left_out]), shadowing).at(survey.xy[left_out])
+    return surprises_db
 
 
 def _bank(residual_db: Floats) -> Floats | None:

@@ -34,7 +34,7 @@ from training.workers import Failed, Job, Result, Workers
 
 FEWEST_RECEIVERS = 3
 _PLAN_PIXELS = 1000
-_TILES_AT_FULL_EFFORT = 4
+_TILES_AT_FULL_EFFORT = 2
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from host.path_loss import PathLoss
 from host.site import Site
 from training.course import Course
 from training.judging import Judged
+from training.misplaced import misplaced_receivers
 from training.networks.designs import Design
 from training.search import Trial
 from training.survey import Screening, Survey
@@ -75,6 +76,7 @@ def make_report(
             for (region, *_), error_m in zip(parts, maps, strict=True)
         ],
         "thin": _thin_places(site, labelled, parts) if len(labelled) else [],
+        "misplaced": misplaced_receivers(site, labelled, path_loss),
         "receiver_hints": _receiver_hints(site, parts, maps),
     }
 

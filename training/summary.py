@@ -61,6 +61,11 @@ def _advice(model: Model) -> list[str]:
         f'Thin survey: ({place["x"]}, {place["y"]}) on floor "{place["floor"]}" is {place["gap_m"]} m from any point.'
         for place in model.report["thin"]
     ] or ["The survey has no thin places."]
+    lines += [
+        f'The survey places receiver "{one["receiver"]}" near ({one["x"]}, {one["y"]}), far from its position. '
+        "If it was moved, give it `since` in site.toml; if not, correct the position. Then fit again."
+        for one in model.report["misplaced"]
+    ]
     if unsurveyed := model.report["survey"]["unsurveyed_receivers"]:
         lines.append(f"Not in the survey, so known only by position: {', '.join(unsurveyed)}.")
     return lines

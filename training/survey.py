@@ -52,7 +52,7 @@ class Survey:
     @property
     def has_walks(self) -> bool:
         """Whether there is enough walking to learn from."""
-        return np.count_nonzero(self.labelled & ~self.standing) >= _FEWEST_WALKED_S
+        return int(np.count_nonzero(self.labelled & ~self.standing)) >= _FEWEST_WALKED_S
 
     def heard_by(self, receivers: Ints) -> "Survey":
         return replace(self, rssi_dbm=self.rssi_dbm[:, receivers])

@@ -12,7 +12,6 @@ from host.images import walkable_share
 from host.path_loss import Layout, PathLoss
 from host.site import Site
 from training.course import Course
-from training.lag import earlier, learn_lag_s
 from training.noise import learn_noise
 from training.radio_map import Surveyor
 from training.self_labelling import improved_map
@@ -93,20 +92,16 @@ def prepare_course(
 ) -> Course:
     """`survey` is all that the course may know, with its tags brought to one strength."""
     loudest = np.nan_to_num(survey.rssi_dbm, nan=-np.inf).argmax(axis=1)
-    unlabelled = survey[~survey.labelled & region.holds(layout.floor, layout.xyz[:, :2])[loudest]]
-    layout, survey, unlabelled = layout[region.receivers], *(s.heard_by(region.receivers) for s in (survey, unlabelled))
-    inside = region.holds(survey.floor, survey.xy)
-    lag_s = learn_lag_s(survey[inside], region.fine)
-    survey = earlier(survey, lag_s)
-    own = survey[inside]
-    ground, surveyor = (
-        Ground.of(region.fine, region.walkable, own),
-        Surveyor(layout, path_loss, region.floor, region.fine),
-    )
+    nearby = region.holds(layout.floor, layout.xyz[:, :2])[loudest]
+    unlabelled = survey[nearby & ~survey.labelled].heard_by(region.receivers)
+    layout, survey = layout[region.receivers], survey.heard_by(region.receivers)
+    own = survey[region.holds(survey.floor, survey.xy)]
+    ground = Ground.of(region.fine, region.walkable, own)
+    surveyor = Surveyor(layout, path_loss, region.floor, region.fine)
     heard = surveyor.observe(survey)
     shadowing = Shadowing.learn(heard)
     radio_map = improved_map(surveyor, heard, shadowing, unlabelled, ground, region.grid)
-    noise = learn_noise(own, radio_map, shadowing.spread_db("fading"), lag_s, rng)
+    noise = learn_noise(own, radio_map, surveyor, shadowing, rng)
     return Course(region.grid, layout.xyz[:, :2], radio_map, noise, ground, unlabelled.rssi_dbm[-_MOST_UNLABELLED_S:])
 
 

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 from host.errors import SwarmlocError
-from host.path_loss import Layout
+from host.path_loss import Layout, PathLoss
 from host.site import Site
 from host.tables import read_readings
 from training.held_back import CHECK_FOLD, SEARCH_FOLD, SEEN, deal_folds
+from training.misplaced import misplaced_receivers
 from training.radio_map import fit_path_loss
 from training.survey import gather_survey
 
@@ -80,6 +81,13 @@ def test_the_exponent_is_found_even_with_tags_20_db_apart(gather):
     path_loss, tag_db = fit_path_loss(survey, Layout.of(site_with()))
     assert path_loss.exponent == pytest.approx(3, abs=0.1)
     assert np.ptp(tag_db) == pytest.approx(20, abs=0.5)
+
+
+def test_a_receiver_that_was_moved_without_saying_since_is_named(gather):
+    survey, _ = gather(STANDING)
+    assert misplaced_receivers(site_with(), survey, PathLoss(exponent=3)) == []
+    moved = misplaced_receivers(site_with(position=[12, 10]), survey, PathLoss(exponent=3))
+    assert moved == [{"receiver": "a", "x": 0, "y": 0}]
 
 
 def test_a_point_is_held_back_with_all_its_visits(gather):
