@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from host.errors import SwarmlocError, run_command
+from host.site_argument import add_site_argument
 
 
 def show_access(site_dir: Path, *, viewer: bool = False, reset: bool = False) -> None:
@@ -40,20 +41,24 @@ def main() -> None:
         prog="swarmloc access",
         description="Print the owner's sign-in link. A running gateway takes up any change within a second.",
     )
-    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add_site_argument(parser)
     parser.add_argument("--viewer", action="store_true", help="the view-only link instead: no history, no changes")
     change = parser.add_mutually_exclusive_group()
     change.add_argument("--reset", action="store_true", help="make a new key; the old one stops working")
     change.add_argument("--revoke-viewer", action="store_true", help="end all view-only access")
+    change.add_argument("--revoke-board", metavar="NAME", help="refuse a lost or stolen board's messages")
     change.add_argument("--set", choices=("mqtt-password", "webhook"), help="ask for this secret and store it")
     given = parser.parse_args()
 
     from host.gateway.credentials import change_credentials
+    from host.secrets import revoke_board
     from host.site import load_site
 
     load_site(given.site)  # a mistyped folder must not become a new site whose key opens nothing
     if given.revoke_viewer:
         change_credentials(given.site, viewer="")
+    elif given.revoke_board is not None:
+        revoke_board(given.site, given.revoke_board)
     elif given.set:
         change_credentials(given.site, **{given.set.replace("-", "_"): _ask(given.set)})
     else:

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from host.errors import run_command
+from host.site_argument import add_site_argument
 
 
 def main() -> None:
@@ -13,7 +14,7 @@ def main() -> None:
         prog="swarmloc backup",
         description="Save the whole site folder, with its keys and history, to one file. The gateway may keep running.",
     )
-    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add_site_argument(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: SITE_DIR-DATE-TIME.zip")
     given = parser.parse_args()
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from host.errors import run_command
+from host.site_argument import add_site_argument
 
 
 def main() -> None:
@@ -12,7 +13,7 @@ def main() -> None:
         description="Unpack a backup into a site folder. Its boards and sign-in links work as they did.",
     )
     parser.add_argument("backup", type=Path, metavar="BACKUP")
-    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add_site_argument(parser)
     parser.add_argument("--replace", action="store_true", help="move a site that is already there aside")
     given = parser.parse_args()
 

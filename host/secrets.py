@@ -13,7 +13,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from host.atomic import replace_bytes
-from host.errors import file_error
+from host.errors import SwarmlocError, did_you_mean, file_error
 from host.identity import canonical_id
 
 SECRETS_FILE = "secrets.json"
@@ -126,7 +126,10 @@ def enrol_board(site_dir: Path, receiver: str) -> BoardKey:
 
 def revoke_board(site_dir: Path, receiver: str) -> None:
     with updating_secrets(site_dir) as sections:
-        sections["boards"] = _without(sections.get("boards", {}), receiver)
+        boards = sections.get("boards", {})
+        sections["boards"] = _without(boards, receiver)
+        if sections["boards"] == boards:
+            raise SwarmlocError(f'No board called "{receiver}" has a key.{did_you_mean(receiver, boards)}')
 
 
 def _without(boards: dict[str, Any], receiver: str) -> dict[str, Any]:

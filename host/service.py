@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from host.errors import SwarmlocError, file_error, run_command
+from host.site_argument import add_site_argument
 
 UNIT_DIR = Path("/etc/systemd/system")
 _SYSTEMD_IS_RUNNING = Path("/run/systemd/system")  # sd_booted(3)
@@ -97,7 +98,7 @@ def main() -> None:
         prog="swarmloc service",
         description="Start the gateway now and at every boot, as this user. It calls sudo by itself.",
     )
-    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add_site_argument(parser)
     parser.add_argument("--name", default="swarmloc", help="the service's name, where one machine serves several sites")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--print", action="store_true", help="only print the unit file")

@@ -11,7 +11,6 @@ from host.errors import did_you_mean, file_error
 from host.identity import canonical_id
 from host.toml_records import Misplaced, Record, parse_toml, read_toml_text
 
-DEFAULT_SITE_DIR = Path("site")
 SITE_FILE = "site.toml"
 SURVEY_FILE = "survey.csv"
 MODEL_FILE = "model.swarmloc"
@@ -20,8 +19,13 @@ MAX_FLOOR_SIDE_M = 2000.0
 USUAL_RECEIVER_HEIGHT_M = 2.2
 
 
+def leaves_its_folder(name: str) -> bool:
+    """On any system, as a site moves between them."""
+    return any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name)))
+
+
 def _inside_site_folder(name: str) -> str:
-    if any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name))):
+    if leaves_its_folder(name):
         raise ValueError(f'image "{name}" is outside the site folder. Copy it there and give its name.')
     return name
 
@@ -125,8 +129,12 @@ class Site(Record):
         return self
 
 
-def load_site(site_dir: Path) -> Site:
-    path = site_dir / SITE_FILE
-    if not path.is_file():
+def site_file(site_dir: Path) -> Path:
+    if not (path := site_dir / SITE_FILE).is_file():
         raise file_error(path, "there is no such file. Name the folder that holds site.toml.")
+    return path
+
+
+def load_site(site_dir: Path) -> Site:
+    path = site_file(site_dir)
     return parse_toml(read_toml_text(path), path, Site)

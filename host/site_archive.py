@@ -8,13 +8,13 @@ import time
 import zipfile
 import zlib
 from contextlib import closing
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
 from host.atomic import replacing
 from host.errors import file_error
 from host.gateway.address import URL_FILE, sole_gateway
 from host.history.database import HISTORY_FILE, reading
-from host.site import SITE_FILE
+from host.site import SITE_FILE, leaves_its_folder, site_file
 
 FORMAT = 1
 MAX_FILES = 100_000
@@ -24,8 +24,7 @@ _SITE = "site/"
 
 def back_up(site_dir: Path, out: Path) -> int:
     """Safe while the gateway runs. Returns the number of files."""
-    if not (site_dir / SITE_FILE).is_file():
-        raise file_error(site_dir / SITE_FILE, "there is no such file. Name the folder that holds site.toml.")
+    site_file(site_dir)
     if out.is_dir():
         raise file_error(out, "this is a folder. Name the file to write, such as site.zip.")
     if out.resolve().is_relative_to(site_dir.resolve()):
@@ -97,7 +96,7 @@ def _unpack(archive: zipfile.ZipFile, backup: Path, folder: Path) -> None:
     folder.mkdir(mode=0o700)
     for member in members:
         name = member.filename.removeprefix(_SITE)
-        if any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name))):
+        if leaves_its_folder(name):
             raise file_error(backup, f"it holds {member.filename!r}, which is outside the site folder.")
         with archive.open(member) as packed, replacing(folder / name, private=True) as file:
             shutil.copyfileobj(packed, file)

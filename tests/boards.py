@@ -1,6 +1,7 @@
 """What the tests of receivers share."""
 
 import asyncio
+import base64
 import os
 import tty
 from contextlib import asynccontextmanager, contextmanager
@@ -27,6 +28,10 @@ for second in range(100_000):
 
 def records(dbm_by_tag):
     return make_records(identities(list(dbm_by_tag)), np.array(list(dbm_by_tag.values()), float))
+
+
+def to_line(message):
+    return b"@SL:" + base64.b64encode(message) + b"\r\n"
 
 
 def by_tag(report):

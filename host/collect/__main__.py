@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from host.errors import SwarmlocError, run_command
+from host.site_argument import SITE_OPTION
 
 
 def _positive(text: str) -> float:
@@ -28,7 +29,7 @@ def main() -> None:
         "default: the site's running gateway, else boards on USB and whatever the site's boards were flashed to use",
     )
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where.add_argument("--site", **SITE_OPTION)
     where.add_argument("--gateway", metavar="URL", help="listen through this gateway, which also keeps the survey")
     parser.add_argument("--tag", action="append", default=[], help="a tag to record; repeatable; default: the enrolled")
     parser.add_argument("--out", type=Path, metavar="FILE", help="append readings to this CSV file")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from host.errors import run_command
+from host.site_argument import SITE_OPTION
 
 
 def _percent(text: str) -> int:
@@ -18,7 +19,7 @@ def main() -> None:
     )
     parser.add_argument("--port", help="default: the one board that is plugged in")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--site", type=Path, default=Path("site"), metavar="DIR", help="default: ./site")
+    where.add_argument("--site", **SITE_OPTION)
     where.add_argument("--gateway", metavar="URL", help="flash for the site that this gateway holds")
     naming = parser.add_mutually_exclusive_group()
     naming.add_argument("--name", help="default: the name that the board has, or ask")

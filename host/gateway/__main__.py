@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from host.errors import run_command
+from host.site_argument import add_site_argument
 
 
 def port(text: str) -> int:
@@ -18,7 +19,7 @@ def main() -> None:
         prog="swarmloc gateway",
         description="Serve live positions, zones, history and the web app. Settings are under [gateway] in site.toml.",
     )
-    parser.add_argument("site", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
+    add_site_argument(parser)
     parser.add_argument("--host", help="the address to listen on (default: all of this machine's)")
     parser.add_argument("--http-port", type=port, metavar="PORT", help="default: 8531; 0 picks a free one")
     parser.add_argument("--udp-port", type=port, metavar="PORT", help="for receivers (default: 7531)")

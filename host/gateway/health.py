@@ -8,6 +8,7 @@ from host.gateway.clock import ClockState
 from host.gateway.fusion import Fused
 from host.gateway.receiver_watch import ReceiverWatch
 from host.site import Receiver
+from host.wire.ledger import LEDGER_FILE
 
 if TYPE_CHECKING:
     from host.gateway.running import Gateway
@@ -96,6 +97,9 @@ class Health:
         gateway, clock = self._gateway, self.clock
         if trouble := gateway.recorder.trouble:
             yield Trouble("history_stopped", f"History has stopped; live positions go on. {trouble}")
+        if error := gateway.inbox.ledger_error:
+            cause = f"{LEDGER_FILE} cannot be written ({error.strerror}), so a restart would accept old messages again."
+            yield Trouble("replay_guard_stopped", f"{cause} Check the disk.")
         if clock == "unset":
             yield Trouble("clock_unset", "The clock is not set, so no history is kept. Give the Pi a time server.")
         elif clock == "unconfirmed" and gateway.clock.uptime_s() >= TIME_SERVICE_GRACE_S:

@@ -9,10 +9,6 @@ PREFIX = b"@SL:"
 _LONGEST_LINE = 2 * MAX_MESSAGE_BYTES
 
 
-def to_line(message: bytes) -> bytes:
-    return PREFIX + base64.b64encode(message) + b"\r\n"
-
-
 class LineReader:
     """Takes a stream in any pieces. A damaged line comes out as bytes that fail authentication, to be counted there."""
 

@@ -5,7 +5,8 @@ import aiohttp
 
 from host.access import show_access
 from host.gateway.credentials import read_credentials
-from tests.gateways import make_site, rig_of, run_verb, until
+from host.secrets import board_keys
+from tests.gateways import RECEIVERS, make_site, rig_of, run_verb, until
 
 
 async def signs_in(link):
@@ -27,6 +28,13 @@ async def test_links_work_until_they_are_reset_or_revoked(tmp_path):
         assert [await signs_in(link) for link in (owner, new_owner, viewer)] == [False, True, True]
         await access("--revoke-viewer")
         assert not await signs_in(viewer)
+
+
+def test_a_lost_board_is_revoked_by_name_and_a_mistyped_name_is_said(tmp_path):
+    make_site(tmp_path)
+    assert 'Did you mean "nw"?' in run_verb("access", tmp_path, "--revoke-board", "nww").stderr
+    assert run_verb("access", tmp_path, "--revoke-board", "NW").returncode == 0
+    assert {key.receiver for key in board_keys(tmp_path).values()} == set(RECEIVERS) - {"nw"}
 
 
 def test_a_secret_is_read_from_input_checked_and_kept_out_of_the_site_file(tmp_path):

@@ -11,7 +11,7 @@ from host.errors import SwarmlocError
 from host.gateway import sources
 from host.gateway.serving import serving
 from host.secrets import Network, save_network
-from host.wire.lines import to_line
+from tests.boards import to_line
 from tests.gateways import IN_LOBBY, IN_PHARMACY, NURSE, VISITOR, make_site, rig_of, until
 from tests.mosquitto import Mosquitto
 
@@ -125,6 +125,16 @@ async def test_a_full_disk_stops_history_but_not_positions_and_history_resumes(r
         assert rig.ticks[-1]["positions"]
     assert len(await rig.rows("track")) > len(kept)
     rig.wait()
+    assert rig.alerts() == {}
+
+
+async def test_a_replay_guard_that_cannot_be_written_is_an_alert_until_it_can(rig):
+    blocked = rig.gateway.site_dir / ".replay.json"
+    blocked.mkdir()
+    await rig.play(2, {NURSE: IN_LOBBY})
+    assert list(rig.alerts()) == ["replay_guard_stopped"]
+    blocked.rmdir()
+    await rig.play(62, {NURSE: IN_LOBBY})
     assert rig.alerts() == {}
 
 

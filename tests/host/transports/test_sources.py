@@ -10,11 +10,10 @@ import pytest
 from host.errors import SwarmlocError
 from host.transports import open_source, source
 from host.transports.serial_port import explain_port_error, open_port
-from host.wire.lines import to_line
 from host.wire.messages import Health
 from host.wire.sender import Sender
 from simulator.board.tools import tool
-from tests.boards import KEY, cable, listening, until
+from tests.boards import KEY, cable, listening, to_line, until
 from tests.mosquitto import Mosquitto
 
 

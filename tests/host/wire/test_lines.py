@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from host.wire.inbox import Inbox
-from host.wire.lines import LineReader, to_line
+from host.wire.lines import LineReader
 from host.wire.sender import Sender
-from tests.boards import KEY, TAG, records
+from tests.boards import KEY, TAG, records, to_line
 
 NOISE = st.binary(max_size=30) | st.sampled_from(
     [b"ets Jun  8 2016 00:22:57\r\nrst:0x1 (POWERON_RESET)", b"@SL:", b"@S"]
