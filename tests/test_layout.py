@@ -8,6 +8,7 @@ from tests.stored import ROOT, run_verb
 
 OURS = {"benchmarks", "firmware", "host", "simulator", "tests", "training"}
 HEAVY = {"keras", "matplotlib", "optuna", "ray", "scipy", "sklearn", "tensorflow"}
+SLOW = {"aiohttp", "numpy", "pandas", "pydantic"}  # each alone takes a third of the time that `--help` may
 
 
 def imports_of(paths):
@@ -37,4 +38,4 @@ def test_every_verb_explains_itself_without_loading_anything_heavy(verb, monkeyp
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     finished = run_verb("host.cli", verb, "--help", python=sys.executable)
     assert finished.stdout.startswith("usage:")
-    assert not {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()} & (HEAVY | {"pandas"})
+    assert not {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()} & (HEAVY | SLOW)
