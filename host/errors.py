@@ -1,6 +1,8 @@
 """Expected failures: one type, caught once, printed as one line."""
 
 import difflib
+import io
+import json
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -30,6 +32,9 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 def run_command(main: Callable[[], int | None]) -> NoReturn:
     """Run a verb and exit, turning expected failures into one line on standard error."""
+    # A pipe on Windows has the system's old code page, which lacks most of the letters that a name may have.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(main())
     except KeyboardInterrupt:
@@ -42,4 +47,17 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
         extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        sys.exit(f'This command needs the "{extra}" extra. In the Swarmloc folder, run: pip install ".[{extra}]"')
+        sys.exit(f'This command needs the "{extra}" extra. Run: {_install_command(extra)}')
+
+
+def _install_command(extra: str) -> str:
+    """For this Python, and from where this copy came (PEP 610): the bare name could fetch a stranger's package."""
+    from importlib.metadata import distributions
+
+    recorded = (found.read_text("direct_url.json") for found in distributions(name="swarmloc"))
+    origin = json.loads(next(filter(None, recorded), "{}"))
+    url = (
+        "{vcs}+{url}@{commit_id}".format(**origin, **origin["vcs_info"]) if "vcs_info" in origin else origin.get("url")
+    )
+    wanted = f"swarmloc[{extra}] @ {url}" if url else f".[{extra}]"
+    return f'{sys.executable} -m pip install "{wanted}"'

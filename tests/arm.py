@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from simulator.board.tools import TOOLS_DIR
+from simulator.board.tools import TOOLS_DIR, UV
 
 ROOT = Path(__file__).parents[1]
 _PYTHON = ("python3.11", "python3-pip", "libstdc++6")
@@ -73,5 +73,5 @@ PIS = {
 
 
 def build_wheel(folder: Path) -> Path:
-    subprocess.run([TOOLS_DIR / "uv/bin/uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
+    subprocess.run([UV, "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
     return next(folder.glob("*.whl"))

@@ -9,7 +9,7 @@ from functools import partial
 from host.transports.source import Receive, Source
 from host.wire.messages import MAX_MESSAGE_BYTES
 
-_BUFFER_BYTES = 4_000_000  # holds a large site's reports while the event loop is busy; the system may grant less
+_BUFFER_BYTES = 4_000_000  # holds a large site's reports while the event loop is busy
 _BATCH = 256
 _ANY_DATAGRAM_BYTES = 48 * MAX_MESSAGE_BYTES
 
@@ -23,7 +23,8 @@ class UdpSource(Source):
     async def _listen(self, receive: Receive) -> None:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
             udp.setblocking(False)
-            udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
+            with suppress(OSError):  # Linux grants what it can, but macOS may refuse
+                udp.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
             udp.bind((self.host, self.port))
             self.port, self.problem = udp.getsockname()[1], None
             while True:

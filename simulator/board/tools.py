@@ -11,6 +11,7 @@ from filelock import FileLock
 from host.errors import SwarmlocError
 
 TOOLS_DIR = Path(__file__).resolve().parents[2] / ".tools"
+UV = TOOLS_DIR / "uv/bin/uv"  # from `make install`
 _CONDA_PACKAGES = ("micropython=1.29", "mosquitto")
 _STUBS = "micropython-esp32-stubs==1.29.0.post1"
 
@@ -34,18 +35,5 @@ def board_stubs() -> Path:
     """The folder of type stubs for MicroPython on an ESP32. They would shadow the standard library in .venv."""
     folder = TOOLS_DIR / "typings"
     if not (folder / "bluetooth.pyi").exists():
-        subprocess.run(
-            [
-                TOOLS_DIR / "uv/bin/uv",
-                "pip",
-                "install",
-                "--quiet",
-                "--python",
-                sys.executable,
-                "--target",
-                folder,
-                _STUBS,
-            ],
-            check=True,
-        )
+        subprocess.run([UV, "pip", "install", "-q", "--python", sys.executable, "--target", folder, _STUBS], check=True)
     return folder

@@ -32,6 +32,12 @@ async def test_a_backup_of_a_running_gateway_restores_with_its_boards_link_and_h
         assert new.ticks[-1]["positions"]
 
 
+def test_a_name_that_a_windows_pipe_cannot_spell_does_not_fail_the_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = run_verb("restore", Path(__file__).parents[1] / "fixtures/format1/backup.zip", tmp_path / "診療所")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_a_site_that_is_there_is_never_overwritten(tmp_path):
     site, other = make_site(tmp_path / "site"), make_site(tmp_path / "other", "# mine")
     (site / ".model.swarmloc.trials").mkdir()
