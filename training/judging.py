@@ -54,8 +54,12 @@ class Judged:
 
     @property
     def radius_scale(self) -> float:
-        """What the spread must be multiplied by to hold nine errors in ten."""
-        return float(np.quantile(self.error_m / self.spread_m, 0.9, weights=self.weights, method="inverted_cdf"))
+        """What the spread must be multiplied by to hold nine errors in ten.
+
+        Standing tracks are left out: each is one draw of fading, and a few dozen draws cannot place a ninth decile.
+        """
+        scored = self.tracks.heard & (self.tracks.moving | ~self.tracks.moving.any())[:, None]
+        return float(np.quantile((self.error_m / self.spread_m)[scored], 0.9))
 
 
 def judge(run: Runner, design: Design, grid: Grid, tracks: Tracks) -> Judged:

@@ -11,15 +11,15 @@ from host.arrays import Floats, Ints
 from host.heat_map import Grid
 from training.survey import Survey
 
-_STILL_SHARE = 0.3
-_AT_STANDS_SHARE = 0.4  # of still tags
-_POTTERING_SHARE = 0.7
+_STILL_SHARE = 0.2
+_AT_STANDS_SHARE = 0.3  # of still tags
+_POTTERING_SHARE = 0.3
 _BLOCKED_REST_ODDS, _BLOCKED_GOAL_ODDS, _UNTRODDEN_ODDS = 0.8, 0.03, 0.02
 _ELBOW_ROOM_M = 0.6
-_SWAY_M = 0.25
+_SWAY_M = 0.17
 _PAUSES_PER_S = 0.01
-_GOALS = 160
-_ROUTES = 768
+_GOALS = 320
+_ROUTES = 1024
 _BLOCKED_TOLL = 150  # a thin wall must cost more than the way round it
 _SLOWEST_M_S, _FASTEST_M_S = 0.12, 1.6
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 3, 90
@@ -83,16 +83,16 @@ def _routes(ground: Ground, length_m: float, rng: np.random.Generator) -> tuple[
     grid, clearance_m = ground.grid, ground.clearance_m()
     toll = np.where(clearance_m > 0, 1 + 2 * np.exp(-clearance_m / _ELBOW_ROOM_M), _BLOCKED_TOLL) / ground.trodden
     goals = ground.places(_BLOCKED_GOAL_ODDS, _GOALS, rng)
-    next_point = np.concatenate([_ways_to(some, toll, grid, rng) for some in np.split(goals, 8)])
+    next_point = np.concatenate([_ways_to(some, toll, grid, rng) for some in np.split(goals, 16)])
     step_m = float(grid.spacing_m.mean()) * 1.1
     visited = np.empty((int(length_m / step_m) + 2, _ROUTES), np.intp)
-    goal = rng.integers(_GOALS, size=_ROUTES)
+    home = goal = rng.integers(_GOALS, size=_ROUTES)
     here = goals[goal]
-    # Some tags potter about a room. With long trips alone, the middle of a site would seem the likeliest place.
+    # Some tags potter about one room. With long trips alone, the middle of a site would seem the likeliest place.
     by_distance = np.argsort(cdist(grid.points[goals], grid.points[goals]), axis=1)
     choices = np.where(rng.random(_ROUTES) < _POTTERING_SHARE, _GOALS // 6, _GOALS)
     for step in range(len(visited)):
-        goal = np.where(here == goals[goal], by_distance[goal, rng.integers(choices)], goal)
+        goal = np.where(here == goals[goal], by_distance[home, rng.integers(choices)], goal)
         visited[step] = here = np.where(here == goals[goal], here, next_point[goal, here])
     routes = ndimage.gaussian_filter1d(grid.points[visited.T], 0.4 / step_m, axis=1, mode="nearest")
     sway = ndimage.gaussian_filter1d(rng.standard_normal(routes.shape, np.float32), 1.5 / step_m, axis=1)

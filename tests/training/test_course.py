@@ -58,6 +58,12 @@ def test_synthetic_walks_seldom_cross_walls_and_keep_to_a_walking_pace(course):
     assert 0.1 < np.mean(steps_m == 0) < 0.6
 
 
+def test_synthetic_walkers_do_not_gather_anywhere(course):
+    tracks = draw_tracks(course.ground, 4000, 150, np.random.default_rng(0), still_share=0)
+    rooms = np.histogram2d(*tracks.reshape(-1, 2).T, bins=[[0, 5, 10], [0, 4, 6, 10, 14, 16, 20]])[0][:, [0, 2, 3, 5]]
+    assert rooms.max() < 4 * rooms.min()
+
+
 def test_batches_hold_cold_starts_dead_receivers_and_tags_of_other_strengths(course):
     batch = next(course.batches(1, 400, 32, np.random.default_rng(0)))
     hears = batch.features[..., 6:12] > 0

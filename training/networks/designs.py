@@ -50,7 +50,7 @@ class CausalDesign:
     distance_weight: float  # of the error in metres, beside the heat map's cross-entropy
 
     head: ClassVar[Literal["heat-map", "xy"]] = "heat-map"
-    USUAL: ClassVar[tuple[float, ...]] = (0.65, 0.25, 0.25, 0.5, 0.5, 0.65, 0.5, 0.5, 0.5)
+    USUAL: ClassVar[tuple[float, ...]] = (0.65, 0.25, 0.25, 0.5, 0.3, 0.5, 0.6, 0.5, 0.5)
 
     @classmethod
     def at(cls, point: Floats) -> Self:
@@ -60,7 +60,8 @@ class CausalDesign:
         while math.prod(kernels) > _LONGEST_HISTORY:
             del kernels[1]
         kernels += [1] * _whole(mixers, 0, 2)
-        widths = np.geomspace(_between(first_width, 40, 160), _between(last_width, 48, 176), len(kernels))
+        # No narrower: short trials flatter small networks, which then bear dead receivers badly.
+        widths = np.geomspace(_between(first_width, 72, 152), _between(last_width, 80, 176), len(kernels))
         settings = _between(rate, 0.002, 0.018), round(1 - _between(memory, 0.04, 0.25), 2), round(distance, 2)
         return cls(tuple(kernels), tuple(_width(width) for width in widths.tolist()), *settings)
 
