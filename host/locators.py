@@ -55,6 +55,8 @@ def read_head(outputs: Floats, head: str, grid: Grid) -> tuple[Floats, Floats]:
 
 
 class TileLocator:
+    smoothing = 0.35  # short, since it only picks the floor and the tile
+
     def __init__(self, model: Model) -> None:
         self.tiles = model.manifest.tiles
         self.history = max(tile.history for tile in self.tiles)
@@ -72,9 +74,9 @@ class TileLocator:
         if len(self.tiles) > 1:
             for _, rows in groups(fixes.floor):
                 level_dbm, weight = memory.smooth(slots, rssi_dbm, rows)
-                place = self._match.best_place(self._match.log_odds(level_dbm, weight), memory.floor[slots[rows]])
+                place = self._match.best_place(self._match.log_odds(level_dbm, weight), *memory.floors(slots[rows]))
                 fixes.part[rows] = self._tile_of_place[place]
-        fixes.floor[:] = memory.floor[slots] = self._floor_of_tile[fixes.part]
+        fixes.floor[:] = self._floor_of_tile[fixes.part]
         for index, rows in groups(fixes.part):
             tile = self.tiles[index]
             recent = memory.recent(slots[rows], tile.history, self._columns[index])
@@ -104,6 +106,7 @@ class PathLossLocator:
     """Needs only the receivers' coordinates, so a user sees something before any survey."""
 
     history = 1
+    smoothing = 0.7
     inference_s = 0.0
 
     def __init__(self, site: Site) -> None:
@@ -118,8 +121,8 @@ class PathLossLocator:
         fixes = Fixes.blank(len(slots))
         for _, batch in groups(fixes.part):
             log_odds = self._match.log_odds(*memory.smooth(slots, rssi_dbm, batch))
-            floors = self._match.floor[self._match.best_place(log_odds, memory.floor[slots[batch]])]
-            fixes.floor[batch] = memory.floor[slots[batch]] = floors
+            floors = self._match.floor[self._match.best_place(log_odds, *memory.floors(slots[batch]))]
+            fixes.floor[batch] = floors
             for floor, rows in groups(floors):
                 heat = heat_of(log_odds[rows][:, self._match.floor == floor])
                 fixes.xy[batch[rows]], spread_m = summarise(heat, self._grids[floor])

@@ -6,7 +6,8 @@ from host.arrays import Floats, Ints
 
 _MAP_ERROR_DB = 5.0
 _TAG_SPREAD_DB = 10.0
-_FLOOR_LOYALTY = 1.5  # log-odds by which another floor must win, so that a tag on the stairs does not flap
+_FLOOR_LOYALTY = 1.3  # log-odds by which another floor must win
+_STAIRS_LOYALTY, _STAIRS_S = 6.0, 6  # just after a change, when a tag is still between floors and would flap
 _MIDDLE_DBM = -80.0
 
 
@@ -28,5 +29,6 @@ class MapMatch:
         surplus /= 2 * _MAP_ERROR_DB**2
         return surplus
 
-    def best_place(self, log_odds: Floats, last_floor: Ints) -> Ints:
-        return (log_odds + np.float32(_FLOOR_LOYALTY) * (self.floor == last_floor[:, None])).argmax(axis=1)
+    def best_place(self, log_odds: Floats, last_floor: Ints, there_s: Ints) -> Ints:
+        loyalty = np.where(there_s <= _STAIRS_S, _STAIRS_LOYALTY, _FLOOR_LOYALTY).astype(np.float32)
+        return (log_odds + loyalty[:, None] * (self.floor == last_floor[:, None])).argmax(axis=1)

@@ -8,14 +8,15 @@ from host.arrays import Floats, Ints
 from host.features import feature_count, features
 from host.windows import to_dbm, to_milliwatts
 
-_SMOOTHING = 0.7  # the share of a smoothed level that outlasts one second
 _SHORTEST_MEMORY_S = 30
 
 
 class TagMemory:
     """Each tag has a slot, which is freed and blanked once nothing in it can matter."""
 
-    def __init__(self, receivers: int, history: int) -> None:
+    def __init__(self, receivers: int, history: int, smoothing: float) -> None:
+        """`smoothing` is the share of a smoothed level that outlasts one second."""
+        self._smoothing = smoothing
         self._now = 0
         self._memory_s = max(history, _SHORTEST_MEMORY_S)
         self._slot_of: dict[str, int] = {}
@@ -26,7 +27,8 @@ class TagMemory:
         self._silent_s = np.zeros(0, np.int64)  # [tag heard now] since it was last heard
         self._power_mw = np.zeros((0, receivers), np.float32)
         self._weight = np.zeros((0, receivers), np.float32)
-        self.floor = np.zeros(0, np.intp)  # [slot] -1 until it is known
+        self._floor = np.zeros(0, np.intp)  # -1 until it is known
+        self._floor_changed = np.zeros(0, np.int64)
 
     def advance(self, now: int, tags: Sequence[str]) -> Ints:
         """Move on to second `now`, and return the slots of the tags heard in it."""
@@ -61,10 +63,19 @@ class TagMemory:
         """Add some rows of this second to their running means. Returns the means and their weights, from 0 to 1."""
         slots, rssi_dbm = slots[rows], rssi_dbm[rows]
         heard = ~np.isnan(rssi_dbm)
-        kept = (_SMOOTHING ** self._silent_s[rows]).astype(np.float32)[:, None]
+        kept = (self._smoothing ** self._silent_s[rows]).astype(np.float32)[:, None]
         self._power_mw[slots] = power = self._power_mw[slots] * kept + np.where(heard, to_milliwatts(rssi_dbm), 0)
         self._weight[slots] = weight = self._weight[slots] * kept + heard
-        return to_dbm((power + 1e-20) / (weight + 1e-10)), weight * (1 - _SMOOTHING)
+        return to_dbm((power + 1e-20) / (weight + 1e-10)), weight * (1 - self._smoothing)
+
+    def floors(self, slots: Ints) -> tuple[Ints, Ints]:
+        """Each tag's last floor, or -1, and the seconds since it came there from another."""
+        return self._floor[slots], self._now - self._floor_changed[slots]
+
+    def set_floors(self, slots: Ints, floor: Ints) -> None:
+        last = self._floor[slots]
+        self._floor_changed[slots[(last >= 0) & (last != floor)]] = self._now
+        self._floor[slots] = floor
 
     def _admit(self, tag: str) -> int:
         if not self._free:
@@ -79,14 +90,15 @@ class TagMemory:
         for slot in slots:
             del self._slot_of[self._tag_in.pop(slot)]
         self._free += slots
-        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = 0
-        self._last_heard[slots], self.floor[slots] = np.iinfo(np.int64).max, -1
+        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = self._floor_changed[slots] = 0
+        self._last_heard[slots], self._floor[slots] = np.iinfo(np.int64).max, -1
 
     def _grow(self) -> None:
-        size = len(self.floor)
+        size = len(self._floor)
         more = max(4, size // 2)
         self._features = np.pad(self._features, ((0, 0), (0, more), (0, 0)))
         self._power_mw, self._weight = (np.pad(sums, ((0, more), (0, 0))) for sums in (self._power_mw, self._weight))
         self._last_heard = np.pad(self._last_heard, (0, more), constant_values=np.iinfo(np.int64).max)
-        self.floor = np.pad(self.floor, (0, more), constant_values=-1)
+        self._floor = np.pad(self._floor, (0, more), constant_values=-1)
+        self._floor_changed = np.pad(self._floor_changed, (0, more))
         self._free += reversed(range(size, size + more))

@@ -45,7 +45,8 @@ class Tracker:
         self.model = model  # None where it is not in use
         self.uses_model = model is not None
         self._locator = TileLocator(model) if model else PathLossLocator(source) if self.receivers else None
-        self._memory = TagMemory(len(self.receivers), self._locator.history if self._locator else 1)
+        kind = self._locator or PathLossLocator
+        self._memory = TagMemory(len(self.receivers), kind.history, kind.smoothing)
         self._zones = ZoneMap(self.site)
         today = [floor.id for floor in self.site.floors]
         self._floor_today = np.array([today.index(floor.id) for floor in source.floors], np.intp)
@@ -78,6 +79,7 @@ class Tracker:
             rssi_dbm = raw_dbm - self._drift.offsets_db if self._drift else raw_dbm
             rssi_dbm[(rssi_dbm < self._limits_dbm[0]) | (rssi_dbm > self._limits_dbm[1])] = np.nan
             fixes = self._locator.locate(self._memory, slots, rssi_dbm)
+            self._memory.set_floors(slots, fixes.floor)
             if self._drift:
                 self._drift.observe(raw_dbm, fixes)
         floor = self._floor_today[fixes.floor]
