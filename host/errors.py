@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
+_LONGEST_TEXT = 800
 _EXTRA_OF_MODULE = {
     **dict.fromkeys(("joblib", "keras", "matplotlib", "optuna", "scipy", "sklearn", "tensorflow"), "train"),
     "threadpoolctl": "train",
@@ -18,6 +19,17 @@ _EXTRA_OF_MODULE = {
 
 class SwarmlocError(Exception):
     """A failure that the user can fix. Its text names the place, the cause and the way out."""
+
+    def __str__(self) -> str:
+        """One short line, whatever input it quotes."""
+        text = " ".join(super().__str__().splitlines())
+        half = _LONGEST_TEXT // 2
+        return printable(text if len(text) <= _LONGEST_TEXT else f"{text[:half]} ... {text[-half:]}")
+
+
+def printable(text: str) -> str:
+    """Without the control characters through which input could steer a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def file_error(path: Path | str, cause: str, line: int | None = None) -> SwarmlocError:
@@ -40,7 +52,7 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
     except KeyboardInterrupt:
         sys.exit(130)
     except SwarmlocError as error:
-        sys.exit(" ".join(str(error).splitlines()))
+        sys.exit(str(error))
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except ModuleNotFoundError as error:

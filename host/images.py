@@ -1,5 +1,6 @@
 """Floor plans and walkable maps."""
 
+import warnings
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,6 +11,8 @@ from host.arrays import Floats
 from host.errors import file_error
 
 MAX_IMAGE_PIXELS = 50_000_000
+
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # such an image gets a refusal of our own
 
 
 def read_image(source: Path | BinaryIO, name: Path | str) -> Image.Image:

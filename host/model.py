@@ -2,12 +2,12 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from host.atomic import replacing
@@ -16,6 +16,7 @@ from host.features import feature_count
 from host.heat_map import Grid
 from host.runtime import Network
 from host.site import Site
+from host.zips import DAMAGE, open_zip, unpacks_beyond
 
 FORMAT = 1
 MAX_MODEL_BYTES = 200_000_000  # unpacked
@@ -108,18 +109,18 @@ def load_model(path: Path) -> Model:
 def read_model(file: BinaryIO, name: Path | str) -> Model:
     """Read and check a whole model. It holds data only: no code in it is run."""
     try:
-        with zipfile.ZipFile(file) as archive:
+        with open_zip(file) as archive:
             return _unpack(archive, name)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc'])) or _MANIFEST}: {first['msg']}"
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError) as error:
+    except (*DAMAGE, OSError) as error:
         cause = str(error.args[0] if isinstance(error, KeyError) else error).partition("\n")[0]
     raise file_error(name, f"this is not a whole Swarmloc model ({cause}). Copy it again, or run `swarmloc fit`.")
 
 
 def _unpack(archive: zipfile.ZipFile, name: Path | str) -> Model:
-    if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+    if unpacks_beyond(archive, MAX_MODEL_BYTES):
         raise file_error(name, f"the model unpacks to more than {MAX_MODEL_BYTES // 1_000_000} MB.")
     fields = json.loads(archive.read(_MANIFEST))
     if fields["format"] > FORMAT:
@@ -129,8 +130,12 @@ def _unpack(archive: zipfile.ZipFile, name: Path | str) -> Model:
     tflites = [archive.read(f"tiles/{index}.tflite") for index in range(len(manifest.tiles))]
     for tile, tflite in zip(manifest.tiles, tflites, strict=True):
         outputs = len(tile.grid) if tile.head == "heat-map" else 2
-        if Network(tflite).shapes != ((1, tile.history, feature_count(len(tile.receivers))), outputs):
+        network, inputs = Network(tflite), (tile.history, feature_count(len(tile.receivers)))
+        if network.shapes != ((1, *inputs), outputs):
             raise ValueError("a tile's network does not fit the tile")
+        # The runtime finds most faults only when it runs, which in a tick would stop the gateway at every start.
+        if not np.isfinite(network(np.zeros((2, *inputs), np.int8))).all():
+            raise ValueError("a tile's network gives no numbers")
     plans = {floor: f"plans/{floor}.jpg" for floor in range(len(manifest.site.floors))}
     present = set(archive.namelist())
     return Model(manifest, tflites, {floor: archive.read(plan) for floor, plan in plans.items() if plan in present})

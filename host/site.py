@@ -90,10 +90,10 @@ class Zone(Record):
 class Site(Record):
     name: Label = ""
     timezone: Annotated[str, AfterValidator(_known_time_zone)] | None = None
-    floors: tuple[Floor, ...] = ()  # lowest first
-    receivers: tuple[Receiver, ...] = ()
-    tags: tuple[Tag, ...] = ()
-    zones: tuple[Zone, ...] = ()
+    floors: Annotated[tuple[Floor, ...], Field(max_length=200)] = ()  # lowest first
+    receivers: Annotated[tuple[Receiver, ...], Field(max_length=5000)] = ()
+    tags: Annotated[tuple[Tag, ...], Field(max_length=20_000)] = ()
+    zones: Annotated[tuple[Zone, ...], Field(max_length=2000)] = ()
 
     @property
     def placed_receivers(self) -> tuple[Receiver, ...]:
@@ -118,10 +118,10 @@ class Site(Record):
 
     @model_validator(mode="after")
     def _floors_exist(self) -> Self:
-        floors = [floor.id for floor in self.floors]
+        floors, keys = [floor.id for floor in self.floors], self._floor_keys()
         for table in ("receivers", "zones"):
             for index, item in enumerate(getattr(self, table)):
-                if item.floor is not None and canonical_id(item.floor) not in self._floor_keys():
+                if item.floor is not None and canonical_id(item.floor) not in keys:
                     cause = f'floor "{item.floor}" is not under [[floors]].{did_you_mean(item.floor, floors)}'
                     raise Misplaced((table, index, "floor"), cause)
                 if item.floor is None and len(floors) != 1 and (table == "zones" or item.position):

@@ -6,7 +6,6 @@ import sqlite3
 import tempfile
 import time
 import zipfile
-import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from host.errors import file_error
 from host.gateway.address import URL_FILE, sole_gateway
 from host.history.database import HISTORY_FILE, reading
 from host.site import SITE_FILE, leaves_its_folder, site_file
+from host.zips import DAMAGE, open_zip
 
 FORMAT = 1
 MAX_FILES = 100_000
@@ -64,9 +64,9 @@ def restore(backup: Path, site_dir: Path, *, replace: bool = False) -> Path | No
     with tempfile.TemporaryDirectory(prefix=f".{site_dir.name}.", dir=site_dir.parent) as scratch:
         draft = Path(scratch) / "site"
         try:
-            with zipfile.ZipFile(backup) as archive:
+            with open_zip(backup) as archive:
                 _unpack(archive, backup, draft)
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError):
+        except DAMAGE:
             raise file_error(backup, "this is not a whole Swarmloc backup. Copy it again.") from None
         aside = site_dir.with_name(f"{site_dir.name}.before-{time.strftime('%Y%m%d-%H%M%S')}") if occupied else None
         if aside:

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from host.errors import did_you_mean, file_error
 
 MAX_TOML_BYTES = 8_000_000
+# tomllib's time and memory grow with the square of a dotted key's parts.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
 
 Place = Sequence[str | int]  # such as ("receivers", 3, "floor")
 
@@ -57,6 +59,8 @@ def read_toml_text(path: Path) -> str:
 
 
 def parse_toml(text: str, path: Path, record: type[R]) -> R:
+    if deep := _DEEP_KEY.search(text):
+        raise file_error(path, "a key is nested too deeply.", text.count("\n", 0, deep.start()) + 1)
     try:
         return record.model_validate(tomllib.loads(text))
     except RecursionError:
@@ -74,6 +78,8 @@ def parse_toml(text: str, path: Path, record: type[R]) -> R:
         key = next((part for part in reversed(place) if isinstance(part, str)), "")
         cause = str(own_check) if own_check else f'"{key}": {first["msg"][0].lower()}{first["msg"][1:]}.'
         raise file_error(path, cause, _line_of(place, text)) from None
+    except ValueError:  # tomllib passes on Python's own refusal
+        raise file_error(path, "a number has thousands of digits.") from None
 
 
 def _line_of(place: Place, text: str) -> int | None:

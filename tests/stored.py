@@ -1,7 +1,9 @@
 """The files that the first release stored, and the real recordings where they are at hand."""
 
+import io
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,15 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the reference scorer and recordings are not in ../shared"
 )
+
+
+def model_with(name, alter):
+    """The stored model as a file in memory, with one member altered."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(MODEL) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member in source.namelist():
+            archive.writestr(member, alter(source.read(member)) if member == name else source.read(member))
+    return copy
 
 
 def run_verb(module, *arguments, python=sys.executable):

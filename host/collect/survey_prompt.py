@@ -9,8 +9,7 @@ from contextlib import suppress
 from rich.console import Console
 
 from host.collect.feed import Feed
-from host.collect.view import printable
-from host.errors import SwarmlocError
+from host.errors import SwarmlocError, printable
 from host.recording.survey import LATE_S, Place, Step, Survey
 
 HELP = """\
@@ -35,7 +34,7 @@ class SurveyPrompt:
             try:
                 await self._obey(*line.replace(", ", ",").split(maxsplit=1))
             except SwarmlocError as error:
-                print(printable(str(error)), file=sys.stderr)
+                print(error, file=sys.stderr)
 
     async def _obey(self, verb: str = "", rest: str = "") -> None:
         if verb == "walk":

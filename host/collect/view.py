@@ -7,6 +7,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from host.errors import printable
 from host.identity import canonical_id
 from host.proximity import distance_m, exponent_from, is_plausible, proximity
 from host.recording.nearby import Nearby, Sighting
@@ -16,11 +17,6 @@ from host.wire.messages import RESET_CAUSES, Heartbeat, Message
 
 _SILENT_S = 7.0
 _FEWEST_TAG_ROWS = 5
-
-
-def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 class View:

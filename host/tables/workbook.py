@@ -3,7 +3,6 @@
 import csv
 import io
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO
 import openpyxl
 
 from host.errors import SwarmlocError, file_error
+from host.zips import open_zip, unpacks_beyond
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_SHEET_ROWS = 1_048_576  # Excel's own limit
@@ -21,8 +21,8 @@ _ROWS_AT_A_TIME = 5000
 
 def sheet_as_csv(file: BinaryIO, path: Path, sheet_name: str | None) -> Iterator[str]:
     try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        with open_zip(file) as archive:
+            if unpacks_beyond(archive, MAX_UNPACKED_BYTES):
                 raise file_error(path, f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV.")
         # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved here.
         warnings.filterwarnings("ignore", module="openpyxl")

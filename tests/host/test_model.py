@@ -8,15 +8,7 @@ from hypothesis import strategies as st
 
 from host.errors import SwarmlocError
 from host.model import load_model, read_model, save_model
-from tests.stored import MODEL
-
-
-def altered(name, alter):
-    copy = io.BytesIO()
-    with zipfile.ZipFile(MODEL) as source, zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED) as archive:
-        for member in source.namelist():
-            archive.writestr(member, alter(source.read(member)) if member == name else source.read(member))
-    return copy
+from tests.stored import MODEL, model_with
 
 
 def with_manifest(change):
@@ -24,7 +16,13 @@ def with_manifest(change):
         change(fields := json.loads(text))
         return json.dumps(fields)
 
-    return altered("model.json", alter)
+    return model_with("model.json", alter)
+
+
+def with_last_header_byte(offset, value):
+    content = MODEL.read_bytes()
+    at = content.rindex(b"PK\x01\x02") + offset
+    return io.BytesIO(content[:at] + bytes([value]) + content[at + 1 :])
 
 
 def test_a_stored_model_opens_whole_and_survives_saving(tmp_path):
@@ -48,25 +46,28 @@ def test_a_newer_format_asks_for_an_upgrade():
     [
         io.BytesIO(b""),
         io.BytesIO(MODEL.read_bytes()[:-100]),
-        altered("model.json", lambda _: b"[]"),
-        altered("model.json", lambda _: b"[" * 100_000),
-        altered("tiles/0.tflite", lambda tflite: tflite[:5000]),
+        model_with("model.json", lambda _: b"[]"),
+        model_with("model.json", lambda _: b"[" * 100_000),
+        model_with("tiles/0.tflite", lambda tflite: tflite[:5000]),
         with_manifest(lambda fields: fields["tiles"][0].update(history=7)),
         with_manifest(lambda fields: fields["tiles"][0].update(receivers=[0, 1, 2, 3, 4, 99])),
         with_manifest(lambda fields: fields["tiles"][0]["expected_dbm"].pop()),
         with_manifest(lambda fields: fields["tiles"][0].update(serves=[[5, 5], [1, 1]])),
         with_manifest(lambda fields: fields["limits_dbm"].pop()),
+        with_last_header_byte(10, zipfile.ZIP_LZMA),
+        io.BytesIO(MODEL.read_bytes()[:27] + b"\x02" + MODEL.read_bytes()[28:]),  # a name of 522 bytes
+        model_with("tiles/0.tflite", lambda tflite: tflite[:151960] + b"\xff" + tflite[151961:]),  # opens, cannot run
     ],
 )
 def test_a_damaged_model_gets_one_line(file):
-    with pytest.raises(SwarmlocError, match=r"^bad: this is not a whole Swarmloc model [^\n]*$"):
+    with pytest.raises(SwarmlocError, match=r"^bad: this is not a whole Swarmloc model [^\n]{,800}$"):
         read_model(file, "bad")
 
 
 def test_a_model_that_unpacks_to_too_much_is_refused(monkeypatch):
     monkeypatch.setattr("host.model.MAX_MODEL_BYTES", 1_000_000)
     with pytest.raises(SwarmlocError, match="unpacks to more than 1 MB"):
-        read_model(altered("plans/0.jpg", lambda _: bytes(2_000_000)), "bomb")
+        read_model(model_with("plans/0.jpg", lambda _: bytes(2_000_000)), "bomb")
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

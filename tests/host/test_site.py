@@ -69,7 +69,10 @@ def test_letter_case_a_byte_order_mark_and_foreign_keys_change_nothing(tmp_path)
         ('"007"', "007", "line 8: this is not valid TOML"),
         ('"007"', "\u201c007\u201d", "line 8: .*Retype its left double quotation mark"),
         ("[20, 10]", '[20, 10]\nplan = "../../secret.png"', "line 6: image .* is outside the site folder"),
-        ("[20, 10]", "[" * 5000, "nested too deeply|not valid TOML"),
+        pytest.param("[20, 10]", "[" * 5000, "nested too deeply|not valid TOML", id="brackets"),
+        pytest.param("size", "size" + ".a" * 50, "line 5: a key is nested too deeply", id="dots"),
+        pytest.param("20", "9" * 5000, "a number has thousands of digits", id="digits"),
+        ('floor = "main"', r'floor = "\u001b[2J"', r'floor "\?\[2J" is not under'),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
