@@ -9,7 +9,7 @@ from host.events import Event, Visit
 from host.identity import canonical_id
 from host.positions import Positions
 from host.site import Site, Tag, Zone
-from host.zones import area_m2, contains
+from host.zones import ZoneMap, area_m2
 
 # Each position across a border adds the square of its depth, in margins, to the evidence. The tag changes sides once
 # that reaches 1 plus the doubt. A position back on the old side turns the evidence into doubt, which fades. So a walk
@@ -49,10 +49,8 @@ class ZoneEvents:
         self._away_after_s, self._dwell_after_s = away_after_s, dwell_after_s
         self._tags = [tag.id for tag in site.tags]
         self._row_of = {tag: row for row, tag in enumerate(self._tags)}
-        self._zones = sorted(site.zones, key=area_m2, reverse=True)
-        self._floor = np.array([site.floor_index(zone) for zone in self._zones], dtype=int)
-        self._low = np.array([np.min(zone.polygon, axis=0) for zone in self._zones]).reshape(-1, 2)
-        self._high = np.array([np.max(zone.polygon, axis=0) for zone in self._zones]).reshape(-1, 2)
+        self._map = ZoneMap(site)
+        self._zones = self._map.zones
         self._half_width_m = [_half_width_m(zone) for zone in self._zones]
         self._heard_at = np.zeros(len(self._tags), np.int64)
         self._positions = np.zeros(len(self._tags), np.int64)  # since it appeared; 0 while it is away
@@ -129,13 +127,8 @@ class ZoneEvents:
     def _weigh(self, rows: Ints, positions: Positions) -> Bools:
         """Add one position's evidence for each tag, and return which [tag, zone] now change sides."""
         xy, was_inside = positions.xy, self._inside[rows]
-        same_floor = positions.floor[:, None] == self._floor
-        inside = same_floor.copy()
-        for axis in (0, 1):
-            inside &= (xy[:, axis, None] >= self._low[:, axis]) & (xy[:, axis, None] <= self._high[:, axis])
-        for column in np.flatnonzero(inside.any(axis=0)).tolist():
-            inside[inside[:, column], column] = contains(self._zones[column], xy[inside[:, column]])
-        across = inside != was_inside
+        same_floor = positions.floor[:, None] == self._map.floor
+        across = self._map.inside(xy, positions.floor) != was_inside
         evidence = self._evidence[rows]
         doubt = np.minimum(self._doubt[rows] * DOUBT_KEPT_PER_POSITION + evidence * ~across, MOST_DOUBT)
         evidence *= across

@@ -5,6 +5,8 @@ import numpy as np
 from host.arrays import Bools, Floats, Ints
 from host.site import Site, Zone
 
+_PLACES_AT_ONCE = 10_000
+
 
 def contains(zone: Zone, xy: Floats) -> Bools:
     """Whether each of `xy` [place, 2] is inside the polygon, by the even-odd rule."""
@@ -22,15 +24,31 @@ def area_m2(zone: Zone) -> float:
 
 
 class ZoneMap:
-    """Finds the smallest zone around each position."""
+    """A site's zones, largest first."""
 
     def __init__(self, site: Site) -> None:
-        largest_first = sorted(enumerate(site.zones), key=lambda numbered: -area_m2(numbered[1]))
-        self._zones = [(index, zone, site.floor_index(zone)) for index, zone in largest_first]
+        order = sorted(range(len(site.zones)), key=lambda index: -area_m2(site.zones[index]))
+        self.zones = [site.zones[index] for index in order]
+        self.floor = np.array([site.floor_index(zone) for zone in self.zones], dtype=int)
+        self._index_in_site = np.array(order, dtype=int)
+        self._low = np.array([np.min(zone.polygon, axis=0) for zone in self.zones]).reshape(-1, 2)
+        self._high = np.array([np.max(zone.polygon, axis=0) for zone in self.zones]).reshape(-1, 2)
+
+    def inside(self, xy: Floats, floor: Ints) -> Bools:
+        """[place, zone]. Boxes rule out most pairs at once, so that many zones cost little more than a few."""
+        inside = floor[:, None] == self.floor
+        for axis in (0, 1):
+            inside &= (xy[:, axis, None] >= self._low[:, axis]) & (xy[:, axis, None] <= self._high[:, axis])
+        for column in np.flatnonzero(inside.any(axis=0)).tolist():
+            inside[inside[:, column], column] = contains(self.zones[column], xy[inside[:, column]])
+        return inside
 
     def zone_at(self, xy: Floats, floor: Ints) -> Ints:
-        """Indices into the site's zones, or -1."""
+        """The smallest zone around each place, as an index into the site's zones, or -1."""
         found = np.full(len(xy), -1)
-        for index, zone, zone_floor in self._zones:
-            found[contains(zone, xy) & (floor == zone_floor)] = index
+        for start in range(0, len(xy) if self.zones else 0, _PLACES_AT_ONCE):
+            some = slice(start, start + _PLACES_AT_ONCE)
+            smallest_first = self.inside(xy[some], floor[some])[:, ::-1]
+            smallest = self._index_in_site[::-1][smallest_first.argmax(axis=1)]
+            found[some] = np.where(smallest_first.any(axis=1), smallest, -1)
         return found

@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 
 import numpy as np
 
+from host.arrays import Floats
 from host.errors import SwarmlocError
 from host.history.queries import Row, Span, tracks
 from host.identity import canonical_id
@@ -23,15 +24,19 @@ def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: in
     floor_index = {floor.id: index for index, floor in enumerate(site.floors)}
     spelling = {canonical_id(tag.id): tag.id for tag in site.tags}
     rows: list[Row] = []
+    places, floors = list[Floats]([np.zeros((0, 2))]), list[int]()
     for key, floor, track in tracks(database, hour, every_s):
         if len(rows) + len(track.time) > most:
             raise SwarmlocError("That is too many positions for JSON. Ask for less time, a larger `every`, or CSV.")
-        zone = zone_map.zone_at(track.xy, np.full(len(track.time), floor_index.get(floor, -1)))
-        tag, columns = spelling.get(key, key), (track.time, track.xy.round(2), track.radius_m.round(1), zone)
+        places.append(track.xy)
+        floors += [floor_index.get(floor, -1)] * len(track.time)
+        tag, columns = spelling.get(key, key), (track.time, track.xy.round(2), track.radius_m.round(1))
         rows += [
-            {"time": time, "tag": tag, "x": x, "y": y, "floor": floor, "radius": radius, "zone": zones[index]}
-            for time, (x, y), radius, index in zip(*(column.tolist() for column in columns), strict=True)
+            {"time": time, "tag": tag, "x": x, "y": y, "floor": floor, "radius": radius}
+            for time, (x, y), radius in zip(*(column.tolist() for column in columns), strict=True)
         ]
+    for row, index in zip(rows, zone_map.zone_at(np.concatenate(places), np.array(floors)).tolist(), strict=True):
+        row["zone"] = zones[index]
     return sorted(rows, key=lambda row: row["time"])
 
 
