@@ -1,7 +1,7 @@
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 INSTALLED := .venv/.installed
-BENCHMARKS := accuracy receiver gateway web tables search
+BENCHMARKS := accuracy receiver gateway web tables search sweep
 
 .PHONY: install lock demo flash test test-slow lint bench
 

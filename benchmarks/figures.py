@@ -12,6 +12,7 @@ from host.atomic import replace_bytes
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS_DIR = ROOT / "build" / "benchmarks"
+STORED_MODEL = ROOT / "tests" / "fixtures" / "format1" / "model.swarmloc"
 SHARED_SITES = ROOT.parent / "shared" / "sites"
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from playwright.async_api import Page
 
 from benchmarks.browser import SCREENS, chromium
-from benchmarks.figures import ROOT, Figure, run_benchmark
+from benchmarks.figures import STORED_MODEL, Figure, run_benchmark
 from benchmarks.gateway.crowd import Crowd, write_site
 from benchmarks.gateway.past import write_past
 from host.errors import run_command
@@ -20,7 +20,6 @@ from host.gateway.serving import Served, serving
 from host.history.database import HISTORY_FILE, HOUR_S
 from host.site import load_site
 
-MODEL = ROOT / "tests" / "fixtures" / "format1" / "model.swarmloc"
 MOVING_TAGS, WATCHED_S = 500, 10
 PAST_TAGS, PAST_HOURS = 50, 30 * 24
 
@@ -67,7 +66,7 @@ async def _walk(crowd: Crowd, udp_port: int) -> None:
 
 async def drawing(screen: str) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        write_site(Path(folder), MODEL, MOVING_TAGS)
+        write_site(Path(folder), STORED_MODEL, MOVING_TAGS)
         crowd = Crowd(Path(folder))
         async with _app(Path(folder), screen) as (served, page):
             walking = asyncio.create_task(_walk(crowd, served.udp_port))
@@ -86,7 +85,7 @@ async def drawing(screen: str) -> list[Figure]:
 async def heat_map() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         site_dir = Path(folder)
-        write_site(site_dir, MODEL, PAST_TAGS, retention_days=31)
+        write_site(site_dir, STORED_MODEL, PAST_TAGS, retention_days=31)
         start = (int(time.time()) // HOUR_S - PAST_HOURS) * HOUR_S
         write_past(site_dir / HISTORY_FILE, load_site(site_dir), start, PAST_HOURS)
         async with _app(site_dir, "desktop") as (_, page):

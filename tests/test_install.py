@@ -10,11 +10,11 @@ import pytest
 
 from host.flash.images import CHIPS, FILE_SYSTEM
 from host.secrets import board_keys
+from simulator.board.bootloader import mock_bootloader, synthetic_image
 from simulator.board.pretend import PretendBoard
 from simulator.board.tools import UV
 from tests.arm import build_wheel
 from tests.boards import STEADY_TAG, TAG, cable
-from tests.bootloaders import mock_bootloader, synthetic_image
 from tests.gateways import gateway_process
 from tests.stored import MODEL, READINGS, ROOT
 from tests.training.small_site import TINY, write_surveyed_site
@@ -55,8 +55,10 @@ def test_the_base_install_is_small_and_has_no_tensorflow(installed):
     (packages,) = installed.folder.glob("venv/lib/*/site-packages")
     # pip and setuptools come with Python.
     ours = [path for path in packages.iterdir() if not path.name.startswith(("pip", "setuptools", "pkg_resources"))]
-    size_mb = sum(file.stat().st_size for path in ours for file in (path, *path.rglob("*")) if file.is_file()) / 1e6
-    print(f"{size_mb:.0f} MB")
+    files = [file for path in ours for file in (path, *path.rglob("*")) if file.is_file()]
+    size_mb = sum(file.stat().st_size for file in files if file.suffix != ".pyc") / 1e6
+    bytecode_mb = sum(file.stat().st_size for file in files if file.suffix == ".pyc") / 1e6
+    print(f"{size_mb:.0f} MB of packages, and {bytecode_mb:.0f} MB of bytecode that `pip --no-compile` leaves out")
     assert size_mb <= 250
     assert not {"keras", "scipy", "tensorflow"} & {path.name for path in ours}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import tomlkit
 
-from host.arrays import Floats
+from host.arrays import Bools, Floats
 from host.model import load_model
 from host.path_loss import Layout, PathLoss
 from host.secrets import enrol_board
@@ -16,13 +16,14 @@ from host.wire.records import identities, make_records
 from host.wire.sender import Sender
 
 _UUID = "e2c56db5-dffb-48d2-b060-d0f5a71096e0"
-_ZONE_GRID = (4, 3)
 _NOISE_DB = 4.0
 _ADVERTS_A_SECOND = 5
 
 
-def write_site(site_dir: Path, model_path: Path, tags: int, **settings: object) -> None:
-    """The model's own site, with tags, and with its first floor cut into twelve zones."""
+def write_site(
+    site_dir: Path, model_path: Path, tags: int, zones: tuple[int, int] = (4, 3), **settings: object
+) -> None:
+    """The model's own site, with tags, and with its first floor cut into a grid of zones."""
     site = load_model(model_path).site
     floor = site.floors[0]
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
@@ -32,9 +33,9 @@ def write_site(site_dir: Path, model_path: Path, tags: int, **settings: object) 
             {
                 "id": f"room-{number}",
                 "floor": floor.id,
-                "polygon": ((corners + cell) * floor.size / _ZONE_GRID).tolist(),
+                "polygon": ((corners + cell) * floor.size / zones).tolist(),
             }
-            for number, cell in enumerate(np.ndindex(_ZONE_GRID))
+            for number, cell in enumerate(np.ndindex(zones))
         ],
         "gateway": {"host": "127.0.0.1", "http_port": 0, "udp_port": 0, **settings},
     }
@@ -58,10 +59,13 @@ class Crowd:
 
     def rssi_dbm(self, second: int) -> Floats:
         """[tag, receiver]"""
-        expected = PathLoss().rssi_dbm(*self.layout.paths(self.xy(second), 0))
+        return self.rssi_dbm_at(self.xy(second))
+
+    def rssi_dbm_at(self, xy: Floats) -> Floats:
+        expected = PathLoss().rssi_dbm(*self.layout.paths(xy, 0))
         return expected + self._draw.normal(0, _NOISE_DB, expected.shape)
 
-    def report(self, board: int, uptime_s: float, rssi_dbm: Floats, tags: slice = slice(None)) -> list[bytes]:
+    def report(self, board: int, uptime_s: float, rssi_dbm: Floats, tags: slice | Bools = slice(None)) -> list[bytes]:
         records = make_records(self._identities[tags], rssi_dbm[tags, board], _ADVERTS_A_SECOND)
         return self.boards[board].report(uptime_s, records)
 

@@ -123,18 +123,25 @@ def _running(tags: int, past_hours: int = 0) -> Iterator[Running]:
             start = (int(time.time()) // HOUR_S - past_hours) * HOUR_S
             write_past(site_dir / HISTORY_FILE, load_site(site_dir), start, past_hours)
         crowd, started = Crowd(site_dir), time.perf_counter()
-        with subprocess.Popen([sys.executable, "-m", "host.gateway", site_dir], stderr=subprocess.DEVNULL) as process:
-            try:
-                os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
-                while (client := GatewayClient.of_site(site_dir)) is None:
-                    if process.poll() is not None:
-                        raise RuntimeError("the gateway did not start")
-                    time.sleep(0.02)
-                if not client.json("GET", "/api/health")["model"]["in_use"]:
-                    raise RuntimeError("the gateway did not take the model")
-                yield Running(client, psutil.Process(process.pid), crowd, time.perf_counter() - started)
-            finally:
-                process.terminate()
+        with gateway_process(site_dir) as (process, client):
+            yield Running(client, process, crowd, time.perf_counter() - started)
+
+
+@contextmanager
+def gateway_process(site_dir: Path) -> Iterator[tuple[psutil.Process, GatewayClient]]:
+    """On one core, once it serves with the site's model."""
+    with subprocess.Popen([sys.executable, "-m", "host.gateway", site_dir], stderr=subprocess.DEVNULL) as process:
+        try:
+            os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
+            while (client := GatewayClient.of_site(site_dir)) is None:
+                if process.poll() is not None:
+                    raise RuntimeError("the gateway did not start")
+                time.sleep(0.02)
+            if not client.json("GET", "/api/health")["model"]["in_use"]:
+                raise RuntimeError("the gateway did not take the model")
+            yield psutil.Process(process.pid), client
+        finally:
+            process.terminate()
 
 
 def _send(running: Running, duration_s: int) -> tuple[int, set[int]]:

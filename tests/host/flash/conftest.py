@@ -3,7 +3,7 @@ from contextlib import contextmanager
 import pytest
 from esp32_mock_bootloader import server
 
-from tests.bootloaders import mock_bootloader, synthetic_image
+from simulator.board.bootloader import mock_bootloader, synthetic_image
 
 
 @pytest.fixture

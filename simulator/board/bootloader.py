@@ -4,12 +4,18 @@ import random
 import socket
 import struct
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from esp32_mock_bootloader import server
 
+from host.flash.images import Chip
 
-def synthetic_image(chip, version=b"1.29.0", application_bytes=0x1F0000, min_revision=0):
+
+def synthetic_image(
+    chip: Chip, version: bytes = b"1.29.0", application_bytes: int = 0x1F0000, min_revision: int = 0
+) -> bytes:
     """Laid out as MicroPython's are: a bootloader, a partition table, an application."""
     header = struct.pack("<BBBBI4xHBHH4xB", 0xE9, 1, 2, 0x20, 0x40080000, chip.image_id, 0, min_revision, 0xFFFF, 0)
     bootloader = header + struct.pack("<II", 0x3FFF0000, 16) + bytes(32)
@@ -20,11 +26,11 @@ def synthetic_image(chip, version=b"1.29.0", application_bytes=0x1F0000, min_rev
 
 
 @contextmanager
-def mock_bootloader(chip, flash=None):
+def mock_bootloader(chip: str, flash: Any = None) -> Iterator[tuple[str, Any]]:
     """Serves one session of a chip on loopback. Yields its port and its flash."""
     stop, flash = threading.Event(), flash or server.FlashImage()
 
-    def serve():
+    def serve() -> None:
         connection, _ = listener.accept()
         with connection, suppress(ConnectionResetError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

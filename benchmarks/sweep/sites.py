@@ -1,0 +1,96 @@
+"""Sites of any size, with a model, a survey, a recording and a history, made without training."""
+
+import shutil
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from benchmarks.figures import STORED_MODEL
+from benchmarks.gateway.crowd import Crowd, write_site
+from benchmarks.gateway.past import write_past
+from host.arrays import Bools, Floats
+from host.history.database import HISTORY_FILE, HOUR_S
+from host.model import Model, load_model, save_model
+from host.secrets import Network, save_network
+from host.site import SURVEY_FILE, Receiver, load_site
+from host.web.check_walk import CHECK_WALK_FILE
+
+RECORDING_FILE = "recording.csv"
+HEARING_RECEIVERS = 12
+
+
+@dataclass(frozen=True)
+class Size:
+    wings: tuple[int, int]  # copies of the stored clinic, which has six receivers
+    zones: tuple[int, int]
+    tags: int
+    history_hours: int
+    survey_s: int
+    check_walk_s: int
+    plan_pixels: int  # along a side
+
+
+SMALL = Size(wings=(1, 1), zones=(2, 1), tags=5, history_hours=1, survey_s=200, check_walk_s=60, plan_pixels=500)
+# Usual are 12 receivers, 20 zones, 50 tags, a day's questions, half an hour's survey and a five-minute check walk.
+LARGE = Size(
+    wings=(5, 4), zones=(20, 10), tags=500, history_hours=24, survey_s=18_000, check_walk_s=3000, plan_pixels=6000
+)
+
+
+def make_site(site_dir: Path, size: Size) -> Crowd:
+    site_dir.mkdir()
+    save_model(_repeated(load_model(STORED_MODEL), size.wings), site_dir.parent / "repeated.swarmloc")
+    write_site(site_dir, site_dir.parent / "repeated.swarmloc", size.tags, size.zones, trust_clock=True)
+    with Image.open(STORED_MODEL.with_name("plan.png")) as wing:
+        plan = Image.fromarray(np.tile(np.asarray(wing), size.wings[::-1]))
+    plan.resize((size.plan_pixels, size.plan_pixels)).save(site_dir / "plan.png")
+    shutil.copy(site_dir / "plan.png", site_dir / "walkable.png")
+    save_network(site_dir, Network(wifi_name="wifi", gateway="127.0.0.1"))
+    start = (int(time.time()) // HOUR_S - size.history_hours) * HOUR_S
+    write_past(site_dir / HISTORY_FILE, load_site(site_dir), start, size.history_hours)
+    crowd = Crowd(site_dir)
+    _record(crowd, site_dir / SURVEY_FILE, 1, size.survey_s)
+    _record(crowd, site_dir / CHECK_WALK_FILE, 1, size.check_walk_s)
+    _record(crowd, site_dir.parent / RECORDING_FILE, size.tags, 600)
+    return crowd
+
+
+def _repeated(model: Model, wings: tuple[int, int]) -> Model:
+    """Copies side by side, each a tile: as much work as a model trained for such a site."""
+    (tile,), (floor,), (errors,) = model.manifest.tiles, model.site.floors, model.report["error_maps"]
+    tiles, receivers, error_maps = [], list[Receiver](), []
+    for number, wing in enumerate(np.ndindex(wings)):
+        shift = np.multiply(wing, floor.size)
+        low, high, *serves = map(tuple, np.add([tile.grid.low, tile.grid.high, *tile.serves], shift).tolist())
+        own = tuple(len(receivers) + receiver for receiver in tile.receivers)
+        grid = replace(tile.grid, low=low, high=high)
+        tiles.append(tile.model_copy(update={"grid": grid, "serves": tuple(serves), "receivers": own}))
+        error_maps.append(errors | {"low": low, "high": high, "serves": serves})
+        for receiver in model.site.receivers:
+            position = tuple(np.add(receiver.xyz, [*shift, 0]).tolist())
+            receivers.append(receiver.model_copy(update={"id": f"{receiver.id}-{number}", "position": position}))
+    floor = floor.model_copy(update={"size": tuple(np.multiply(wings, floor.size).tolist())})
+    site = model.site.model_copy(update={"floors": (floor,), "receivers": tuple(receivers)})
+    changes = {"site": site, "tiles": tuple(tiles), "limits_dbm": model.manifest.limits_dbm * len(tiles)}
+    manifest = model.manifest.model_copy(update=changes | {"report": model.report | {"error_maps": error_maps}})
+    return Model(manifest, [*model.tflites] * len(tiles), model.plans)
+
+
+def _record(crowd: Crowd, path: Path, tags: int, seconds: int) -> None:
+    names, parts = np.array([board.key.receiver for board in crowd.boards]), []
+    for second in range(seconds):
+        xy = crowd.xy(second)[:tags]
+        rssi_dbm = crowd.rssi_dbm_at(xy)
+        tag, receiver = np.nonzero(heard(rssi_dbm))
+        parts.append(np.column_stack([np.full(len(tag), second), tag, receiver, rssi_dbm[tag, receiver], xy[tag]]))
+    table = pd.DataFrame(np.concatenate(parts).round(1), columns=["time", "tag", "receiver", "rssi", "x", "y"])
+    table.assign(receiver=names[table.receiver.astype(int)]).to_csv(path, index=False)
+
+
+def heard(rssi_dbm: Floats) -> Bools:
+    """[tag, receiver]: each tag by its nearest receivers only."""
+    return rssi_dbm >= np.sort(rssi_dbm)[:, -HEARING_RECEIVERS:][:, :1]
