@@ -1,6 +1,7 @@
 """A board in its bootloader, through esptool."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -80,5 +81,7 @@ def bootloader_on(port: str) -> Iterator[Bootloader]:
         if getattr(error, "filename", None):
             raise
         said = str(error).strip() or "the chip stopped answering"
-        cause = said.splitlines()[0].partition(". Use --force")[0].rstrip(".")
-        raise file_error(port, f"{cause}. {'Use a newer board.' if 'revision' in cause else advice}") from None
+        # esptool offers force for a chip that is too old or is locked, where no other cable would help.
+        cause, *forcible = re.split(r"Use (?:--force|the force)", said)
+        advice = "Use another board." if forcible else advice
+        raise file_error(port, f"{cause.splitlines()[0].rstrip('. ')}. {advice}") from None

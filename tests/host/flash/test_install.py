@@ -61,6 +61,12 @@ def test_each_chip_is_flashed_and_what_was_written_boots(tmp_path, bootloader, i
     assert adverts_by_tag(boot(tmp_path, key, bootloader.flash[FILE_SYSTEM : 4 * 2**20]).reports) == {TAG: 1}
 
 
+def test_a_board_locked_by_secure_boot_is_not_blamed_on_the_cable(flashing, monkeypatch):
+    monkeypatch.setattr("esptool.targets.ESP32C3ROM.get_secure_boot_enabled", lambda _: True)
+    with pytest.raises(SwarmlocError, match=r"security features .* safety measure\. Use another board\.$"):
+        flashing(answers="\n", name="hall")
+
+
 @pytest.mark.parametrize("megabytes", [8, 16])
 def test_a_larger_flash_mounts_even_with_old_data_behind_the_files(tmp_path, megabytes):
     start = file_system_image(board_files(KEY, Network(), Wanted()), megabytes * 2**20)
@@ -101,7 +107,7 @@ def test_a_replacement_takes_the_place_and_revokes_the_old_key(tmp_path, flashin
         ("has no Bluetooth", lambda image: {"chip": "ESP32-S2", "content": image(ESP32)}),
         ("this image is for ESP32-S3", lambda image: {"content": image(S3)}),
         (
-            "requires chip revision.*newer board",
+            "requires chip revision.*another board",
             lambda image: {"content": image(C3, min_revision=900), "answers": "\nx\n"},
         ),
         ("Nobody answered", lambda _: {}),
