@@ -79,7 +79,7 @@ def contenders(lesson: Lesson, effort: StudyEffort, searched: Design) -> dict[st
             answer="followed_xy",
         ),
         "Ours, radio map": Contender(
-            f"The CNN over {causal.history} s that `fit` trains on walks drawn from a radio map, but trained briefly.",
+            f"The CNN over {causal.history} s that the fit command trains on a radio map, here trained only briefly.",
             fitted_network,
             (causal, effort.walked_steps),
         ),

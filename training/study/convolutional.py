@@ -8,7 +8,7 @@ import numpy as np
 
 from host.arrays import Floats
 from host.features import features
-from host.heat_map import Grid, summarise
+from host.heat_map import Grid
 from host.locators import heat_of
 from training.course import Course
 from training.held_back import Tracks
@@ -17,7 +17,7 @@ from training.networks.designs import CausalDesign, Design
 from training.networks.network import Trainable
 from training.optimizers import make_optimizer
 from training.refine import refined, refinement_size, search_refinement
-from training.study.following import follow
+from training.study.following import follow, likelihoods
 from training.study.lesson import Lesson
 from training.study.measures import error_m
 from training.study.places import Places
@@ -81,9 +81,12 @@ def row_network(lesson: Lesson, seed: int, steps: int) -> Result:
     course = SplicedCourse.of(replace(lesson.course, grid=grid), lesson.training, _SPLICED_ROWS)
     run = float_runner(_train(_ONE_ROW, course, steps, seed))
     seconds = np.union1d(np.flatnonzero(is_heard(lesson.timeline_dbm)), lesson.asked)
-    heat, asked = heat_of(run(features(lesson.timeline_dbm[None, seconds]))[0]), np.searchsorted(seconds, lesson.asked)
-    followed_xy = follow(heat, seconds, Places.of(lesson.training), grid)
-    return {"xy": summarise(heat[asked], grid)[0], "followed_xy": followed_xy[asked]}
+    places, asked = Places.of(lesson.training), np.searchsorted(seconds, lesson.asked)
+    evidence = likelihoods(heat_of(run(features(lesson.timeline_dbm[None, seconds]))[0]), places, grid)
+    return {
+        "xy": places.median(evidence[asked]),
+        "followed_xy": places.median(follow(evidence, seconds, places)[asked]),
+    }
 
 
 def fitted_network(lesson: Lesson, seed: int, design: Design, steps: int) -> Result:

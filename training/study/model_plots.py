@@ -27,11 +27,12 @@ def _legend(figure: Figure, axes: Axes) -> None:
 def errors(comparison: Comparison) -> Figure:
     figure, row = panels(len(SPLITS), height=4.6, sharex=True, sharey=True)
     for axes, split in zip(row, SPLITS, strict=True):
-        for model, runs in comparison.runs[comparison.runs["split"] == split].groupby("model", sort=False):
-            bar = axes.barh(str(model), runs[MEAN_ERROR].mean(), color=_colour(comparison, str(model)))
+        by_model = comparison.runs[comparison.runs["split"] == split].groupby("model", sort=False)
+        for row_number, (model, runs) in enumerate(by_model):
+            axes.barh(str(model), runs[MEAN_ERROR].mean(), color=_colour(comparison, str(model)))
             axes.plot(runs[MEAN_ERROR], runs["model"], "k|")
-            axes.bar_label(bar, fmt="%.2f", label_type="center", bbox={"color": "white", "pad": 0.5, "alpha": 0.8})
-        axes.set(title=split, xlabel=MEAN_ERROR)
+            axes.annotate(f"  {runs[MEAN_ERROR].mean():.2f}", (runs[MEAN_ERROR].max(), row_number), va="center")
+        axes.set(title=split, xlabel=MEAN_ERROR, xlim=(0, 1.2 * comparison.runs[MEAN_ERROR].max()))
     row[0].invert_yaxis()
     return figure
 

@@ -27,6 +27,7 @@ div { overflow-x: auto }
 table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-weight: 600; white-space: nowrap }
 th, td { padding: 0.15rem 0.7rem; text-align: left; border-bottom: 1px solid #e4e4e4 }
+td:first-child { white-space: nowrap }
 .number { text-align: right }
 """
 

@@ -60,7 +60,7 @@ def _introduction(page: Page, sample: Sample, comparison: Comparison, seed: int)
 def _accuracy(page: Page, sample: Sample, comparison: Comparison) -> None:
     page.heading("Error and accuracy (Table 2, Figures 9 and 10)")
     page.paragraph(f"The paper does not define its accuracy, so here are three. A cell is {sample.cell_m:g} m wide.")
-    page.table(pd.DataFrame(ACCURACIES.items(), columns=["accuracy", "the share of test rows in which"]), "Accuracies")
+    page.table(pd.DataFrame(ACCURACIES.items(), columns=["accuracy", "when a test row counts as right"]), "Accuracies")
     page.paragraph(
         "Rows with equal RSSI get one answer, so no function of one row can name the surveyed place of more than "
         f"{one_row_ceiling(sample):.1%} of these rows."
@@ -88,6 +88,8 @@ def _significance(page: Page, comparison: Comparison) -> None:
         "All runs of a split are ranked together, from the least to the greatest. Repeats differ only in their seed, "
         "so the test says whether the models differ on these test rows, and not whether they would on others."
     )
+    if comparison.runs["repeat"].nunique() == 1:
+        page.paragraph("With one run of each model the test cannot find a difference. Run the study without --quick.")
     tests = pd.concat(
         {
             (split, measure): kruskal_wallis(runs, measure)
