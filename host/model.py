@@ -1,6 +1,5 @@
 """The model file: a zip of one JSON manifest, each tile's `.tflite`, and the floor plans."""
 
-import json
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Annotated, Any, BinaryIO, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json
 
 from host.atomic import replacing
 from host.errors import file_error
@@ -22,6 +22,7 @@ FORMAT = 1
 MAX_MODEL_BYTES = 200_000_000  # unpacked
 MAX_HISTORY = 256
 _MANIFEST = "model.json"
+_ABSURD = 1e6  # in metres or decibels; squares of less still fit a float32
 
 Index = Annotated[int, Field(ge=0)]
 
@@ -37,11 +38,13 @@ class Tile(BaseModel):
     receivers: tuple[Index, ...]  # into the model's placed receivers
     history: Annotated[int, Field(ge=1, le=MAX_HISTORY)]  # windows that the network sees
     head: Literal["heat-map", "xy"] = "heat-map"
-    radius_scale: Annotated[float, Field(gt=0)]  # from the spread that the head gives to the nine-in-ten radius
-    expected_dbm: list[list[float]]  # [point, receiver] the radio map
+    radius_scale: Annotated[float, Field(gt=0, lt=_ABSURD)]  # from the head's spread to the nine-in-ten radius
+    expected_dbm: list[list[Annotated[float, Field(gt=-_ABSURD, lt=_ABSURD)]]]  # [point, receiver] the radio map
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if max(map(abs, (*self.grid.low, *self.grid.high))) >= _ABSURD:
+            raise ValueError("a tile lies outside any floor")
         if min(self.grid.shape) < 2 or min(self.grid.spacing_m) <= 0:
             raise ValueError("a tile's grid is empty")
         if not all(a <= b < c <= d for a, b, c, d in zip(self.grid.low, *self.serves, self.grid.high, strict=True)):
@@ -122,7 +125,7 @@ def read_model(file: BinaryIO, name: Path | str) -> Model:
 def _unpack(archive: zipfile.ZipFile, name: Path | str) -> Model:
     if unpacks_beyond(archive, MAX_MODEL_BYTES):
         raise file_error(name, f"the model unpacks to more than {MAX_MODEL_BYTES // 1_000_000} MB.")
-    fields = json.loads(archive.read(_MANIFEST))
+    fields = from_json(archive.read(_MANIFEST), allow_inf_nan=False)
     if fields["format"] > FORMAT:
         cause = f"the model has format {fields['format']}, and this Swarmloc reads up to {FORMAT}. Upgrade Swarmloc."
         raise file_error(name, cause)

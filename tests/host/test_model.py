@@ -54,6 +54,9 @@ def test_a_newer_format_asks_for_an_upgrade():
         with_manifest(lambda fields: fields["tiles"][0]["expected_dbm"].pop()),
         with_manifest(lambda fields: fields["tiles"][0].update(serves=[[5, 5], [1, 1]])),
         with_manifest(lambda fields: fields["limits_dbm"].pop()),
+        with_manifest(lambda fields: fields["tiles"][0].update(radius_scale=1e308)),
+        with_manifest(lambda fields: fields["tiles"][0]["grid"].update(high=[1e30, 20])),
+        with_manifest(lambda fields: fields["report"].update(error=float("nan"))),
         with_last_header_byte(10, zipfile.ZIP_LZMA),
         io.BytesIO(MODEL.read_bytes()[:27] + b"\x02" + MODEL.read_bytes()[28:]),  # a name of 522 bytes
         model_with("tiles/0.tflite", lambda tflite: tflite[:151960] + b"\xff" + tflite[151961:]),  # opens, cannot run
