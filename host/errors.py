@@ -68,8 +68,8 @@ def _install_command(extra: str) -> str:
 
     recorded = (found.read_text("direct_url.json") for found in distributions(name="swarmloc"))
     origin = json.loads(next(filter(None, recorded), "{}"))
-    url = (
-        "{vcs}+{url}@{commit_id}".format(**origin, **origin["vcs_info"]) if "vcs_info" in origin else origin.get("url")
-    )
+    url = origin.get("url")
+    if vcs := origin.get("vcs_info"):  # older pips take no such URL without a host
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
     wanted = f"swarmloc[{extra}] @ {url}" if url else f".[{extra}]"
     return f'{sys.executable} -m pip install "{wanted}"'
