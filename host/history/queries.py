@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from host.site import Floor
 Row = dict[str, Any]
 
 _TAGS_READ_AT_ONCE = 200
+_TAG_AND_FLOOR = itemgetter(0, 1)
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ def tracks_of_hour(
     minutes = ",".join(map(str, range(minute_of(start), end, 60)))
     query = (
         f"SELECT tag, floor, start, positions FROM blocks WHERE start IN ({minutes}) AND tag BETWEEN ? AND ?"
-        " ORDER BY tag, floor, rowid"
+        " ORDER BY start, tag, rowid"  # as the index has them; for any other order SQLite would copy each block
     )
     for low in range(0, highest + 1, _TAGS_READ_AT_ONCE) if code is None else (code,):
         rows = database.execute(query, (low, low + _TAGS_READ_AT_ONCE - 1 if code is None else code)).fetchall()
-        for (tag, floor), blocks in groupby(rows, lambda row: row[:2]):
+        for (tag, floor), blocks in groupby(sorted(rows, key=_TAG_AND_FLOOR), _TAG_AND_FLOOR):
             yield tag, floor, unpack_blocks([row[2:] for row in blocks], start, end)
 
 
