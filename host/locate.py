@@ -66,7 +66,7 @@ def locate(
         except OutOfOrder:
             located = write([read_readings(readings_path, options=options, site=site)], draft)
         draft.seek(0)
-        with replacing(out) as file:
+        with replacing(out, private=True) as file:
             shutil.copyfileobj(draft, file)
     return located
 

@@ -34,6 +34,11 @@ def test_there_is_one_row_for_each_tag_in_each_second_that_it_was_heard(position
     assert list(zip(positions.time, positions.tag, strict=True)) == sorted(set(zip(SECONDS, WALKS.tag, strict=True)))
 
 
+def test_where_people_were_is_for_the_owner_alone(positions_of, tmp_path):
+    positions_of(WALKS)
+    assert (tmp_path / "positions.csv").stat().st_mode & 0o077 == 0
+
+
 @pytest.mark.parametrize("seconds", [1, 7, 33, 50])
 def test_cutting_a_recording_short_changes_no_earlier_position(positions_of, seconds):
     whole, last = positions_of(WALKS), SECONDS.min() + seconds
