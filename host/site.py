@@ -100,6 +100,10 @@ class Site(Record):
         """Those that take part in positioning."""
         return tuple(receiver for receiver in self.receivers if receiver.position and not receiver.retired)
 
+    @property
+    def image_names(self) -> set[str]:
+        return {name for floor in self.floors for name in (floor.plan, floor.walkable) if name}
+
     def floor_index(self, item: Receiver | Zone) -> int:
         return 0 if item.floor is None else self._floor_keys().index(canonical_id(item.floor))
 

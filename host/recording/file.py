@@ -17,6 +17,13 @@ SURVEY_COLUMNS = (*READING_COLUMNS, "x", "y", "floor")
 _BLOCK_BYTES = 65_536
 
 
+def has_rows(path: Path) -> bool:
+    """A recording that was opened and never used holds only its header."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return b"\n" in file.read(_BLOCK_BYTES).strip()
+    return False
+
+
 class ReadingsFile:
     """Appends to `path`, in the columns that it already has. `needed` are those it cannot do without."""
 

@@ -15,7 +15,6 @@ from host.atomic import replace_bytes, replacing
 from host.errors import SwarmlocError
 from host.remote.client import GatewayClient
 from host.site import SITE_FILE, SURVEY_FILE, Site
-from host.web.pictures import image_names
 
 _client_at = cache(GatewayClient.at)  # so that the key is asked for only once
 
@@ -36,7 +35,7 @@ def borrowed_site(url: str) -> Iterator[Path]:
     folder.mkdir(mode=0o700, exist_ok=True)
     replace_bytes(folder / ".gitignore", b"*\n")
     _download(client, "/api/survey.csv", folder / SURVEY_FILE)
-    for name in image_names(site):
+    for name in site.image_names:
         _download(client, f"/api/images?{urlencode({'name': name})}", folder / name)
     replace_bytes(folder / SITE_FILE, tomlkit.dumps(site.model_dump(exclude_defaults=True)).encode())
     yield folder

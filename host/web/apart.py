@@ -69,10 +69,3 @@ class Answer:
             if version != self._known[0]:
                 self._known = version, json.loads(await output_of(self._module, self._site_dir))
             return self._known[1]
-
-
-def has_rows(path: Path) -> bool:
-    """A recording that was opened and never used holds only its header."""
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        return b"\n" in file.read(65_536).strip()
-    return False

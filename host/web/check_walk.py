@@ -4,8 +4,9 @@ from aiohttp import web
 
 from host.api.requests import GATEWAY, Refusal, body_of, gateway_of
 from host.api.survey import SITTING, Start
+from host.recording.file import has_rows
 from host.site import MODEL_FILE, SITE_FILE
-from host.web.apart import Answer, has_rows
+from host.web.apart import Answer
 from host.web.models import PREVIOUS_MODEL_FILE
 
 routes = web.RouteTableDef()

@@ -5,8 +5,9 @@ import asyncio
 from aiohttp import web
 
 from host.api.requests import GATEWAY, gateway_of
+from host.recording.file import has_rows
 from host.site import SITE_FILE, SURVEY_FILE
-from host.web.apart import Answer, has_rows
+from host.web.apart import Answer
 
 routes = web.RouteTableDef()
 

@@ -77,15 +77,11 @@ async def upload(request: web.Request) -> web.Response:
 async def download(request: web.Request) -> web.Response:
     gateway, name = gateway_of(request), query_of(request, Wanted).name
     path = gateway.site_dir / name
-    known = name in image_names(gateway.site) or (role_of(request) == "owner" and _UPLOADED.fullmatch(name))
+    known = name in gateway.site.image_names or (role_of(request) == "owner" and _UPLOADED.fullmatch(name))
     if not (known and path.is_file()):
         raise Refusal(404, f'The site has no image "{name[:200]}". Upload the plan again under Set up.')
     content = await request.app[_DARKROOM].stored(path, name)
     return web.Response(body=content, content_type=f"image/{_kind(content)}")
-
-
-def image_names(site: Site) -> set[str]:
-    return {name for floor in site.floors for name in (floor.plan, floor.walkable) if name}
 
 
 def _kind(content: bytes) -> str:
@@ -95,6 +91,6 @@ def _kind(content: bytes) -> str:
 def _discard_unused(site_dir: Path, site: Site) -> None:
     for path in site_dir.glob("images/*"):
         name = path.relative_to(site_dir).as_posix()
-        unused = _UPLOADED.fullmatch(name) and name not in image_names(site)
+        unused = _UPLOADED.fullmatch(name) and name not in site.image_names
         if unused and time.time() - path.stat().st_mtime > _UNUSED_KEPT_S:
             path.unlink(missing_ok=True)

@@ -13,8 +13,9 @@ from aiohttp import web
 
 from host.api.requests import GATEWAY, Given, Refusal, body_of
 from host.errors import SwarmlocError
+from host.recording.file import has_rows
 from host.site import SURVEY_FILE
-from host.web.apart import failure, has_rows, running
+from host.web.apart import failure, running
 from host.web.models import SHELF, Shelf
 
 routes = web.RouteTableDef()
