@@ -13,7 +13,7 @@ from training.study.comparison import Comparison
 from training.study.measures import ACCURACIES, MEAN_ERROR, RIGHT_CELL, kruskal_wallis
 from training.study.page import Page
 from training.study.sample import LAST, SPLITS, Sample
-from training.study.signals import correlation, find_clusters, one_row_ceiling, receiver_table
+from training.study.signals import MOST_CLUSTERS, correlation, find_clusters, one_row_ceiling, receiver_table
 
 
 def write_report(sample: Sample, comparison: Comparison, seed: int, folder: Path) -> Path:
@@ -77,7 +77,10 @@ def _learning(page: Page, comparison: Comparison) -> None:
     page.heading("Training and the swarms (Figures 5 to 8)")
     page.paragraph(f'The first run on the split "{LAST}". Each network answers from its best validation point.')
     page.picture(model_plots.training_curves(comparison), "Error and accuracy during training")
-    page.paragraph("The improved swarm searches the autoencoder, and the conventional one the MLP. A dot is a trial.")
+    page.paragraph(
+        "The improved swarm searches the autoencoder, and the conventional one the MLP. A dot is a trial. The "
+        "autoencoder's trials are cut short, so the heights of the two curves cannot be compared."
+    )
     page.picture(model_plots.swarm_curves(comparison), "Best validation error against evaluations")
     page.attach(curves=comparison.curves, swarms=comparison.swarms)
 
@@ -141,8 +144,8 @@ def _clusters(page: Page, sample: Sample, seed: int) -> None:
         return
     table = found.table()
     page.paragraph(
-        f"k-means on {len(found.of_row):,} of them does best with {len(table)} clusters (silhouette "
-        f"{found.silhouette:.2f}). On the right, each row is where k-NN on the labelled rows puts it."
+        f"k-means on {len(found.of_row):,} of them does best with {len(table)} clusters, of at most "
+        f"{MOST_CLUSTERS} (silhouette {found.silhouette:.2f}). On the right, each row is where k-NN puts it."
     )
     page.picture(signal_plots.clusters(sample, found), "Clusters by principal components, and on the floor")
     page.attach(clusters=table)

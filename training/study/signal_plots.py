@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from host.path_loss import NEAREST_M, PathLoss
 from training.radio_map import Spots
@@ -58,6 +58,7 @@ def histograms(sample: Sample) -> Figure:
         axes.hist(column[heard], edges_dbm)
         axes.set_title(f"{name}: {heard.mean():.0%} heard", fontsize=9)
         axes.tick_params(labelbottom=True)
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     figure.supxlabel("RSSI (dBm)", fontsize=10)
     figure.supylabel("rows", fontsize=10)
     return figure
@@ -66,7 +67,8 @@ def histograms(sample: Sample) -> Figure:
 def correlation_and_importance(sample: Sample, correlation: pd.DataFrame, receivers: pd.DataFrame) -> Figure:
     names, ticks = _names(sample), np.arange(len(sample.layout))
     figure, (matrix, bars) = panels(2, height=max(4.4, len(names) / 5))
-    figure.colorbar(matrix.imshow(correlation.iloc[:, 1:], cmap="RdBu_r", vmin=-1, vmax=1), label="correlation")
+    figure.colorbar(matrix.imshow(correlation.iloc[:, 1:], cmap="RdBu_r", vmin=-1, vmax=1))
+    matrix.set_title("correlation")
     matrix.set_xticks(ticks, names, rotation=90)
     matrix.set_yticks(ticks, names)
     matrix.grid(False)

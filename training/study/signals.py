@@ -16,7 +16,7 @@ from training.study.classical import levels
 from training.study.sample import Sample
 from training.survey import Survey
 
-_MOST_CLUSTERS = 13
+MOST_CLUSTERS = 13
 _MOST_CLUSTERED_ROWS = 2_000
 _FEWEST_CLUSTERED_ROWS = 20
 
@@ -65,7 +65,7 @@ def find_clusters(sample: Sample, seed: int) -> Clusters | None:
     rows = np.random.default_rng(seed).permutation(levels(sample.unlabelled_dbm))[:_MOST_CLUSTERED_ROWS]
     if (distinct := len(np.unique(rows, axis=0))) < _FEWEST_CLUSTERED_ROWS:
         return None
-    counts = range(2, min(_MOST_CLUSTERS, distinct // 2) + 1)
+    counts = range(2, min(MOST_CLUSTERS, distinct // 2) + 1)
     groupings = [KMeans(count, n_init=3, random_state=seed).fit_predict(rows) for count in counts]
     silhouettes = [float(silhouette_score(rows, grouping)) for grouping in groupings]
     locator = KNeighborsRegressor(weights="distance").fit(levels(sample.rows.rssi_dbm), sample.rows.xy)
