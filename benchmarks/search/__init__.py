@@ -1,0 +1,1 @@
+"""Six optimizers at an equal number of evaluations, and whether searching pays."""

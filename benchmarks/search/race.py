@@ -1,0 +1,136 @@
+"""The optimizers race on a site's surrogate. The winner is then really trained, and judged on the unseen fold."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.figures import RESULTS_DIR, Figure, real_site
+from benchmarks.search.landscape import USUAL, Surrogate, bench_of, train_table
+from benchmarks.search.screened import ScreenedSwarm
+from host.arrays import Floats
+from training.course import Course
+from training.jobs import try_design
+from training.optimizers import OPTIMIZERS, make_optimizer
+from training.optimizers.optimizer import Optimizer
+from training.pipeline import Bench, run_all
+from training.search import design_for, priced
+from training.settings import FULL
+from training.workers import LocalPool, Workers
+
+SCREENED = "screened-pso"
+SEEDS = 30
+ROUNDS = 10
+_RETRAINING_STEPS = 800
+_RETRAINING_SEEDS = (1, 2)
+_THRIFT = 0.05  # halving the operations is worth 3.5% of error
+
+
+@dataclass(frozen=True)
+class Run:
+    fitness: Floats  # [evaluation] without its luck, of the candidate that looked best until then
+    winner: Floats
+
+
+def run(optimizer: Optimizer, fitness: Callable[[Floats], Floats], luck: float, rounds: int, seed: int) -> Run:
+    """The optimizer is told a fitness with luck in it, and is scored without: finding a lucky trial earns nothing."""
+    rng, points, told = np.random.default_rng([seed, 1]), [], []
+    for _ in range(rounds):
+        points.append(optimizer.ask())
+        told.append(fitness(points[-1]) * np.exp(rng.normal(0, luck, len(points[-1]))))
+        optimizer.tell(told[-1])
+    tried, seen = np.concatenate(points), np.concatenate(told)
+    leaders = tried[[seen[: count + 1].argmin() for count in range(len(seen))]]
+    return Run(fitness(leaders), leaders[-1])
+
+
+def evaluations_to_reach(curves: Floats, goal: float) -> float:
+    """Until the median of runs [seed, evaluation] is as good as `goal`; infinite if it never is."""
+    reached = np.flatnonzero(np.median(curves, axis=0) <= goal)
+    return float(reached[0] + 1) if len(reached) else np.inf
+
+
+def macs_at(course: Course, point: Floats) -> int:
+    return design_for(course, "causal", point).cost(len(course.receiver_xy), len(course.grid)).macs
+
+
+def race_on(site: str) -> list[Figure]:
+    site_dir = real_site(site)
+    with closing(LocalPool()) as pool, threadpool_limits(1):
+        bench, workers = bench_of(site_dir), Workers(pool, RESULTS_DIR / "search" / "trials")
+        points, errors_m = train_table(bench, workers)
+        surrogate = Surrogate(points, errors_m)
+        runs = {name: _runs(name, bench.course, surrogate) for name in (*OPTIMIZERS, SCREENED)}
+        thrifty = _runs("improved-pso", bench.course, surrogate, lambda error_m, macs: error_m * macs**_THRIFT)
+        return [
+            Figure("networks really trained", len(points)),
+            Figure("error of the default among them", errors_m[0], "m"),
+            Figure("error of the best", errors_m.min(), "m"),
+            Figure("error of the worst", errors_m.max(), "m"),
+            Figure("variance that the surrogate explains, cross-validated", surrogate.explained),
+            Figure("luck of one trial", 100 * surrogate.luck, "%"),
+            *_standings(runs),
+            *_retrained(_median_winner(runs["improved-pso"]), _median_winner(thrifty), bench, workers),
+        ]
+
+
+def _runs(name: str, course: Course, surrogate: Surrogate, price: Callable[[float, int], float] = priced) -> list[Run]:
+    def fitness(points: Floats) -> Floats:
+        each = zip(surrogate.error_m(points), points, strict=True)
+        return np.array([price(error_m, macs_at(course, point)) for error_m, point in each])
+
+    kind = ScreenedSwarm if name == SCREENED else partial(make_optimizer, name)
+    make = partial(kind, len(USUAL), FULL.particles, strengths=course.radio_map.strengths, start=USUAL)
+    return [run(make(seed), fitness, surrogate.luck, ROUNDS, seed) for seed in range(SEEDS)]
+
+
+def _standings(runs: dict[str, list[Run]]) -> list[Figure]:
+    curves = {name: np.array([one.fitness for one in own]) for name, own in runs.items()}
+    evaluations, goal = curves["random"].shape[1], float(np.median(curves["random"][:, -1]))
+    figures = [Figure("fitness of the default", curves["random"][0, 0], "m")]
+    for name, own in curves.items():
+        lower, median, upper = np.quantile(own[:, -1], [0.25, 0.5, 0.75])
+        needed = evaluations_to_reach(own, goal)
+        figures += [
+            Figure(f"{name}: fitness after {evaluations}, median of {SEEDS} seeds", median, "m"),
+            Figure(f"{name}: lower quartile", lower, "m"),
+            Figure(f"{name}: upper quartile", upper, "m"),
+            Figure(
+                f"{name}: evaluations to random search's final fitness",
+                needed,
+                at_most=evaluations / 2 if name == "improved-pso" else np.inf,
+            ),
+        ]
+    return figures
+
+
+def _median_winner(runs: list[Run]) -> Floats:
+    return sorted(runs, key=lambda one: one.fitness[-1])[len(runs) // 2].winner
+
+
+def _retrained(winner: Floats, thrifty: Floats, bench: Bench, workers: Workers) -> list[Figure]:
+    """`winner` is by the product's fitness, and carries the target. `thrifty` won where operations cost far more."""
+    points = {"default": USUAL, "winner": winner, "thrifty winner": thrifty}
+    designs = [design_for(bench.course, "causal", point) for point in points.values()]
+    jobs = [
+        partial(try_design, design, bench.course, bench.check_tracks, _RETRAINING_STEPS, seed)
+        for design in designs
+        for seed in _RETRAINING_SEEDS
+    ]
+    errors_m = np.reshape([result["fitness_m"] for result in run_all("Retraining", jobs, workers)], (len(points), -1))
+    figures = []
+    for (name, point), own_m in zip(points.items(), errors_m, strict=True):
+        figures.append(Figure(f"{name}, retrained: error on the unseen fold", own_m.mean(), "m"))
+        figures.append(Figure(f"{name}: gap between its two trainings", np.ptp(own_m), "m"))
+        if name != "default":
+            operations = macs_at(bench.course, point) / macs_at(bench.course, USUAL)
+            # With half the operations, it need only equal the default's error.
+            target = np.inf if name != "winner" else 1 if operations <= 0.5 else 0.95
+            figures.append(Figure(f"{name}: operations over the default's", operations))
+            figures.append(
+                Figure(f"{name}: error over the default's", own_m.mean() / errors_m[0].mean(), at_most=target)
+            )
+    return figures
