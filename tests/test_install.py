@@ -41,7 +41,8 @@ class Installed:
 @pytest.fixture(scope="module", params=["3.11 wheel", "3.13 git", "3.11 git", "3.13 wheel"])
 def installed(request, tmp_path_factory):
     version, source = request.param.split()
-    if (python := shutil.which(f"python{version}")) is None:
+    python = shutil.which(f"python{version}")
+    if not python or subprocess.run([python, "--version"], capture_output=True).returncode:  # pyenv's shims may fail
         pytest.skip(f"python{version} is not on PATH")
     made = Installed(tmp_path_factory.mktemp("install"))
     subprocess.run([python, "-m", "venv", made.folder / "venv"], check=True)
