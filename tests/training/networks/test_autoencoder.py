@@ -14,6 +14,8 @@ from host.runtime import Network
 from host.site import MODEL_FILE, SURVEY_FILE
 from simulator.recordings import record_walks, save
 from tests.arm import PIS, build_wheel
+from tests.old_runtime import old_runtime_python
+from tests.stored import ROOT
 from tests.training.small_site import BUILDING, TINY, write_surveyed_site
 from training.evaluate import evaluate
 from training.fit import fit
@@ -78,7 +80,7 @@ def test_the_preset_is_searched_quantized_and_served(fitted):
     assert pd.read_csv(site_dir / "positions.csv").radius.between(1, 15).all()
 
 
-ON_THE_PI = """
+ON_THE_OLD_RUNTIME = """
 import sys, numpy, tflite_runtime
 from host.runtime import Network
 assert tflite_runtime.__version__.startswith("2.14")
@@ -86,17 +88,25 @@ numpy.save(sys.argv[3], Network(open(sys.argv[1], "rb").read())(numpy.load(sys.a
 """
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("qemu-arm-static"), reason="needs Debian 12 with qemu-user-static")
-def test_tflite_runtime_2_14_on_a_32_bit_pi_gives_the_same_positions(fitted, tmp_path):
-    pi, (tflite,) = PIS["armv7l"], fitted[1].tflites
+@pytest.fixture(params=["this machine", pytest.param("a 32-bit Pi", marks=pytest.mark.slow)])
+def old_python(request, tmp_path):
+    if request.param == "this machine":
+        return [old_runtime_python()]
+    if not shutil.which("qemu-arm-static"):
+        pytest.skip("needs Debian 12 with qemu-user-static")
+    pi = PIS["armv7l"]
     if subprocess.run([*pi.python(), "-c", "import host.runtime"], capture_output=True).returncode:
         pi.install(build_wheel(tmp_path))
+    return pi.python()
+
+
+def test_tflite_runtime_2_14_gives_the_same_positions(fitted, old_python, tmp_path):
+    (tflite,) = fitted[1].tflites
     windows = features(np.random.default_rng(0).uniform(-85, -55, (70, 1, len(BUILDING.layout))))
     paths = [tmp_path / name for name in ("paper.tflite", "windows.npy", "outputs.npy")]
     paths[0].write_bytes(tflite)
     np.save(paths[1], windows)
-    subprocess.run([*pi.python(), "-c", ON_THE_PI, *paths], check=True)
+    subprocess.run([*old_python, "-c", ON_THE_OLD_RUNTIME, *paths], check=True, cwd=ROOT)
     here = Network(tflite)(windows)
     assert here.std() > 0.05
     assert abs(np.load(paths[2]) - here).max() < 0.03  # of the floor's side
