@@ -40,7 +40,7 @@ def test_the_swarm_finds_a_better_design_than_the_usual_one_and_outlives_failure
     trials = search(COURSE, None, SETTINGS, Workers(PretendTraining(), tmp_path))
     assert len(trials) == 36
     assert any(np.isinf(trial.error_m) for trial in trials)
-    assert (trials[0].design.history, min(trials, key=lambda trial: trial.fitness).design.history) == (32, 8)
+    assert (trials[0].design.history, min(trials, key=lambda trial: trial.fitness).design.history) == (32, 16)
 
 
 def test_an_interrupted_search_resumes_to_the_same_end(tmp_path):

@@ -50,19 +50,19 @@ class CausalDesign:
     distance_weight: float  # of the error in metres, beside the heat map's cross-entropy
 
     head: ClassVar[Literal["heat-map", "xy"]] = "heat-map"
-    USUAL: ClassVar[tuple[float, ...]] = (0.65, 0.25, 0.25, 0.5, 0.3, 0.5, 0.6, 0.5, 0.5)
+    USUAL: ClassVar[tuple[float, ...]] = (0.5, 0.25, 0.25, 0.25, 0.3, 0.5, 0.6, 0.5, 0.5)
 
     @classmethod
     def at(cls, point: Floats) -> Self:
-        depth, first_kernel, last_kernel, mixers, first_width, last_width, rate, memory, distance = point.tolist()
-        kernels = [2] * _whole(depth, 3, 6)
-        kernels[0], kernels[-1] = 2 * _whole(first_kernel**2, 1, 2), _whole(last_kernel, 2, 4)
+        depth, late_kernel, last_kernel, mixers, first_width, last_width, rate, memory, distance = point.tolist()
+        # Short trials flatter narrow networks, wide kernels and high rates, which all do worse once fully trained.
+        # So the ranges stop short of those.
+        kernels = [2] * _whole(depth, 2, 4) + [_whole(late_kernel, 2, 3), _whole(last_kernel, 2, 3)]
         while math.prod(kernels) > _LONGEST_HISTORY:
-            del kernels[1]
-        kernels += [1] * _whole(mixers, 0, 2)
-        # No narrower: short trials flatter small networks, which then bear dead receivers badly.
+            del kernels[0]
+        kernels += [1] * _whole(mixers, 1, 2)
         widths = np.geomspace(_between(first_width, 72, 152), _between(last_width, 80, 176), len(kernels))
-        settings = _between(rate, 0.002, 0.018), round(1 - _between(memory, 0.04, 0.25), 2), round(distance, 2)
+        settings = _between(rate, 0.005, 0.01), round(1 - _between(memory, 0.07, 0.14), 2), round(distance, 2)
         return cls(tuple(kernels), tuple(_width(width) for width in widths.tolist()), *settings)
 
     @property
