@@ -35,6 +35,12 @@ export function expectedError(page, { current, installed }) {
   });
   const panel = [
     card(h("strong", {}, "Expected error"), figures(current), small(`In use since ${moment(installed)}`)),
+    (report.misplaced ?? []).map(({ receiver, x, y }) =>
+      notice(
+        "warn",
+        `The survey places "${nameOf("receivers", receiver)}" near (${x}, ${y}), far from its mark. Check it in Set up.`,
+      ),
+    ),
     tiles.length > 0 && [
       legend(metres(least), metres(most)),
       small("The map shows the error of simulated walks. Darker is worse."),
