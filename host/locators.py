@@ -20,7 +20,7 @@ from host.tag_memory import TagMemory
 _TAGS_AT_ONCE = 256  # keeps the heat maps in the processor's cache
 _PATH_LOSS_PLACES = 1500
 _ROUTING_SPACING_M = 3.0
-_OUT_OF_RANGE_DBM = -100.0
+_FAINTEST_HEARD_DBM = -100.0
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class TileLocator:
         self._networks = [Network(tflite) for tflite in model.tflites]
         self._columns = [feature_columns(np.array(tile.receivers), receivers) for tile in self.tiles]
         self._floor_of_tile = np.array([tile.floor for tile in self.tiles])
-        self._tile_of_place, expected_dbm = _routing_places(self.tiles, receivers)
+        self._tile_of_place, expected_dbm = _routing_places(self.tiles, Layout.of(model.site))
         self._match = MapMatch(expected_dbm, self._floor_of_tile[self._tile_of_place])
 
     def locate(self, memory: TagMemory, slots: Ints, rssi_dbm: Floats) -> Fixes:
@@ -88,15 +88,22 @@ class TileLocator:
         return fixes
 
 
-def _routing_places(tiles: Sequence[Tile], receivers: int) -> tuple[Ints, Floats]:
+def _routing_places(tiles: Sequence[Tile], layout: Layout) -> tuple[Ints, Floats]:
     """A thinned radio map of the whole site: each place's tile, and its levels [place, receiver]."""
     owners, levels = [], []
     for index, tile in enumerate(tiles):
         low, high = np.array(tile.serves)
         counts = np.ceil((high - low) / _ROUTING_SPACING_M).clip(1, max(tile.grid.shape)).astype(int)
         places = low + (np.indices(counts).reshape(2, -1).T + 0.5) * (high - low) / counts
-        expected_dbm = np.full((len(places), receivers), _OUT_OF_RANGE_DBM)
-        expected_dbm[:, tile.receivers] = np.array(tile.expected_dbm)[tile.grid.nearest(places)]
+        known_dbm = np.array(tile.expected_dbm)[tile.grid.nearest(places)]
+        # Carry the tile's fall with distance on to the other receivers. One flat level would suit any weak tag.
+        usual_dbm = PathLoss().rssi_dbm(*layout.paths(places, tile.floor))
+        terms = np.stack([usual_dbm, np.ones_like(usual_dbm)], axis=2)
+        expected_dbm = (
+            terms @ np.linalg.lstsq(terms[:, tile.receivers].reshape(-1, 2), known_dbm.ravel(), rcond=None)[0]
+        )
+        expected_dbm = np.maximum(expected_dbm, _FAINTEST_HEARD_DBM)
+        expected_dbm[:, tile.receivers] = known_dbm
         owners.append(np.full(len(places), index))
         levels.append(expected_dbm)
     return np.concatenate(owners), np.concatenate(levels)

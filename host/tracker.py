@@ -43,7 +43,6 @@ class Tracker:
         self.receivers = tuple(receiver.id for receiver in source.placed_receivers)
         self.calibrated = model is not None and model.calibrated
         self.model = model  # None where it is not in use
-        self.uses_model = model is not None
         self._locator = TileLocator(model) if model else PathLossLocator(source) if self.receivers else None
         kind = self._locator or PathLossLocator
         self._memory = TagMemory(len(self.receivers), kind.history, kind.smoothing)

@@ -121,7 +121,7 @@ def test_a_receiver_that_differs_from_the_model_is_masked(model, change):
 
 def test_a_model_of_another_site_is_not_used(model):
     tracker = Tracker(model, with_receivers(model.site, range(5), position=(1.0, 1.0)))
-    assert (tracker.uses_model, tracker.calibrated) == (False, False)
+    assert (tracker.model, tracker.calibrated) == (None, False)
 
 
 def test_with_receivers_missing_the_radius_grows(model, crowd):

@@ -1,0 +1,26 @@
+import numpy as np
+
+from host.heat_map import Grid
+from host.locators import _routing_places
+from host.map_match import MapMatch
+from host.model import Tile
+from host.path_loss import Layout, PathLoss
+
+HALL = Layout(np.array([(x, y, 2.2) for x in range(2, 60, 5) for y in (2, 8)], float), np.zeros(24, int))
+
+
+def tile_from(left):
+    grid, own = Grid.spanning((left, 0), (left + 15, 10), 1), np.flatnonzero(abs(HALL.xyz[:, 0] - left - 7.5) < 7.5)
+    expected_dbm = PathLoss().rssi_dbm(*HALL[own].paths(grid.points, 0)).tolist()
+    serves = grid.low, grid.high
+    return Tile(
+        floor=0, grid=grid, serves=serves, receivers=own.tolist(), history=1, radius_scale=1, expected_dbm=expected_dbm
+    )
+
+
+def test_a_tag_heard_far_beyond_its_tile_still_goes_to_that_tile():
+    tile_of_place, expected_dbm = _routing_places([tile_from(left) for left in (0, 15, 30, 45)], HALL)
+    match = MapMatch(expected_dbm, np.zeros_like(tile_of_place))
+    levels_dbm = PathLoss().rssi_dbm(*HALL.paths(np.array([(7.0, 5), (22, 5), (37, 5), (52, 5)]), 0))
+    place = match.best_place(match.log_odds(levels_dbm, np.ones_like(levels_dbm)), np.full(4, -1), np.full(4, 99))
+    assert tile_of_place[place].tolist() == [0, 1, 2, 3]
