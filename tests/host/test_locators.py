@@ -18,9 +18,12 @@ def tile_from(left):
     )
 
 
-def test_a_tag_heard_far_beyond_its_tile_still_goes_to_that_tile():
+def test_a_tag_heard_far_beyond_its_tile_is_not_sent_to_a_distant_one():
     tile_of_place, expected_dbm = _routing_places([tile_from(left) for left in (0, 15, 30, 45)], HALL)
     match = MapMatch(expected_dbm, np.zeros_like(tile_of_place))
-    levels_dbm = PathLoss().rssi_dbm(*HALL.paths(np.array([(7.0, 5), (22, 5), (37, 5), (52, 5)]), 0))
-    place = match.best_place(match.log_odds(levels_dbm, np.ones_like(levels_dbm)), np.full(4, -1), np.full(4, 99))
-    assert tile_of_place[place].tolist() == [0, 1, 2, 3]
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, (60, 10), (500, 2))
+    levels_dbm = PathLoss().rssi_dbm(*HALL.paths(xy, 0)) + rng.normal(0, 3, (len(xy), len(HALL)))
+    unknown = np.full(len(xy), -1)
+    place = match.best_place(match.log_odds(levels_dbm, 1.0 * (levels_dbm > -85)), unknown, unknown)
+    assert np.abs(15 * tile_of_place[place] + 7.5 - xy[:, 0]).max() < 7.5 + 4

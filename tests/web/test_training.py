@@ -77,8 +77,11 @@ async def test_a_failed_run_says_why_and_keeps_the_model(clinic):
 
 
 async def test_there_is_one_run_at_a_time_and_stopping_it_ends_its_workers(clinic):
+    of_other_tests = set(psutil.Process().children(recursive=True))
     assert [(await clinic.http.post("/api/training")).status for _ in range(2)] == [200, 409]
-    family = await until(lambda: len(found := psutil.Process().children(recursive=True)) > 1 and found)
+    family = await until(
+        lambda: len(found := {*psutil.Process().children(recursive=True)} - of_other_tests) > 1 and found
+    )
     assert (await (await clinic.http.delete("/api/training")).json())["state"] == "stopped"
 
     def is_alive(process):
