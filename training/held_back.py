@@ -17,6 +17,7 @@ _ONE_IN = 6  # each fold takes one stretch in this many
 _SAME_POINT_M = 0.5
 _LEG_M = 2.0  # about as far as a map's error stays the same
 _NEIGHBOURS = 12
+_FAINT_DB = 2.0  # above the level at which half is heard
 
 
 def deal_folds(survey: Survey, rng: np.random.Generator) -> Ints:
@@ -91,4 +92,14 @@ def _splice(held: Survey, course: Course, walks: Floats, rng: np.random.Generato
     keeps = rng.random((count, seconds)) < np.sqrt(map_variance / (map_variance + course.noise.fading_db**2))
     point = np.where(keeps, np.take_along_axis(any_point, leg_start, axis=1), any_point)
     entry = firsts[point] + (np.arange(seconds) + rng.integers(TRACK_S, size=(count, 1))) % lengths[point]
-    return held.rssi_dbm[entry] - radio_map.at(held.xy[entry]) + radio_map.at(walks)
+    expected_dbm, faint_dbm = radio_map.at(walks), course.noise.half_heard_dbm + _FAINT_DB
+    rssi_dbm = _surplus_db(held, radio_map.at(held.xy), faint_dbm)[entry] + expected_dbm
+    return np.where((expected_dbm < faint_dbm) & (rssi_dbm < course.noise.half_heard_dbm), np.nan, rssi_dbm)
+
+
+def _surplus_db(held: Survey, expected_dbm: Floats, faint_dbm: float) -> Floats:
+    """Each reading over the map. A receiver that is out of range of a point takes the part of one that is not."""
+    near = expected_dbm >= faint_dbm
+    own, loudest_first = np.arange(near.shape[1]), np.argsort(-expected_dbm, axis=1)
+    stand_in = np.take_along_axis(loudest_first, own % np.maximum(near.sum(axis=1, keepdims=True), 1), axis=1)
+    return np.take_along_axis(held.rssi_dbm - expected_dbm, np.where(near, own, stand_in), axis=1)

@@ -7,6 +7,7 @@ from host.tables import read_readings
 from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from simulator.site_folder import write_site
+from training.held_back import TRACK_S, held_back_tracks
 from training.networks.designs import FAMILIES, design_within_budget
 from training.radio_map import Spots, fit_path_loss
 from training.survey import gather_survey
@@ -78,6 +79,17 @@ def test_every_point_of_the_search_space_is_a_design_within_budget(family):
     designs = [design_within_budget(family, point, receivers=28, points=440) for point in points]
     assert all(design.cost(28, 440).fits for design in designs)
     assert len(set(designs)) > 100
+
+
+def test_a_spliced_walk_is_heard_by_the_receivers_near_it_and_not_by_those_near_its_sources(tmp_path):
+    write_site(corridor := Building(bays=14, bands=1), tmp_path)
+    table, rng = record_survey(corridor, spacing_m=3.5, seconds_each=10), np.random.default_rng(0)
+    course, survey = course_of(tmp_path, table), survey_of(tmp_path, table)
+    walks = draw_tracks(course.ground, 50, TRACK_S, rng, still_share=0)
+    tracks = held_back_tracks(survey[survey.stretch % 6 == 0], course, walks, rng)
+    expected_dbm, heard = course.radio_map.at(walks), ~np.isnan(tracks.rssi_dbm[tracks.moving])
+    assert heard[expected_dbm > -75].mean() > 0.7
+    assert heard[expected_dbm < -100].mean() < 0.2
 
 
 def test_a_large_floor_is_cut_into_tiles_that_cover_it_once(tmp_path):
