@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.figures import ROOT, Figure, Skipped, run_benchmark
 from host.errors import run_command
-from host.site import MODEL_FILE, load_site
+from host.site.schema import MODEL_FILE, load_site
 from host.tables import read_readings
 
 ROWS = 10_000_000

@@ -18,7 +18,7 @@ from benchmarks.gateway.past import write_past
 from host.errors import run_command
 from host.gateway.serving import Served, serving
 from host.history.database import HISTORY_FILE, HOUR_S
-from host.site import load_site
+from host.site.schema import load_site
 
 MOVING_TAGS, WATCHED_S = 500, 10
 PAST_TAGS, PAST_HOURS = 50, 30 * 24

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from host.errors import SwarmlocError, run_command
-from host.site_argument import add_site_argument
+from host.site.argument import add_site_argument
 
 
 def show_access(site_dir: Path, *, viewer: bool = False, reset: bool = False) -> None:
@@ -51,8 +51,8 @@ def main() -> None:
     given = parser.parse_args()
 
     from host.gateway.credentials import change_credentials
-    from host.secrets import revoke_board
-    from host.site import load_site
+    from host.site.schema import load_site
+    from host.site.secrets import revoke_board
 
     load_site(given.site)  # a mistyped folder must not become a new site whose key opens nothing
     if given.revoke_viewer:

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from host.atomic import replacing
 from host.errors import file_error, run_command
+from host.files.atomic import replacing
 from host.tables import TableOptions, add_table_arguments, read_chunks, read_readings
 
 if TYPE_CHECKING:
     from host.readings import Readings
-    from host.tracker import Tracker
+    from host.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ def locate(
     options: TableOptions | None = None,
 ) -> Located:
     """Write the position of every tag in each second in which it was heard."""
-    from host.model import load_model
-    from host.positions import write_positions
-    from host.replay import OutOfOrder, replay
-    from host.site import load_site
-    from host.tracker import Tracker
+    from host.site.schema import load_site
+    from host.tracking.model import load_model
+    from host.tracking.positions import write_positions
+    from host.tracking.replay import OutOfOrder, replay
+    from host.tracking.tracker import Tracker
 
     if out.is_file() and any(out.samefile(given) for given in (model_path, readings_path)):
         raise file_error(out, "this is one of the inputs. Give --out another name.")

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from host.errors import SwarmlocError, file_error, run_command
-from host.site_argument import add_site_argument
+from host.site.argument import add_site_argument
 
 UNIT_DIR = Path("/etc/systemd/system")
 _SYSTEMD_IS_RUNNING = Path("/run/systemd/system")  # sd_booted(3)

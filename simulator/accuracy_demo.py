@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from host.locate import locate
-from host.model import load_model
-from host.scoring import Comparison
-from host.site import MODEL_FILE, SURVEY_FILE
+from host.site.schema import MODEL_FILE, SURVEY_FILE
+from host.tracking.model import load_model
+from host.tracking.scoring import Comparison
 from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from training.evaluate import evaluate

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from host.arrays import Bools, Floats, Ints
-from host.path_loss import Layout
+from host.tracking.path_loss import Layout
 
 BAY_M = 5.0  # a room's width
 BAND_M = 10.0  # a room, the corridor, and the room opposite

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from host.arrays import Floats
-from host.secrets import enrol_board
-from host.windows import mean_dbm
+from host.site.secrets import enrol_board
+from host.tracking.windows import mean_dbm
 from host.wire.messages import Health, Link
 from host.wire.records import identities, make_records
 from host.wire.sender import Sender

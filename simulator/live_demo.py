@@ -8,9 +8,9 @@ from typing import Any
 from host.errors import SwarmlocError, file_error
 from host.gateway.address import sole_gateway
 from host.gateway.serving import Served, serving
-from host.model import load_model
 from host.remote.client import GatewayClient
-from host.site import MODEL_FILE
+from host.site.schema import MODEL_FILE
+from host.tracking.model import load_model
 from simulator.clinic import CLINIC, write_clinic
 from simulator.live_boards import LiveBoards
 

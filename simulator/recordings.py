@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from host.atomic import replacing
+from host.files.atomic import replacing
 from simulator.building import Building
 from simulator.people import Journey, floor_of, standing, survey_points, wander
 from simulator.radio import Radio

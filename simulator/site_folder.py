@@ -8,8 +8,8 @@ import tomlkit
 from PIL import Image
 
 from host.arrays import Bools
-from host.atomic import replace_bytes
-from host.site import SITE_FILE
+from host.files.atomic import replace_bytes
+from host.site.schema import SITE_FILE
 from simulator.building import BAND_M, BAY_M, ROOM_M, Building
 
 _PLAN_PIXEL_M = 0.04

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 import numpy as np
 
 from host.identity import unpack_id
-from host.secrets import BoardKey
+from host.site.secrets import BoardKey
 from host.transports import listen
 from host.wire.inbox import Inbox
 from host.wire.messages import Report

@@ -20,7 +20,7 @@ from host.gateway.address import URL_FILE
 from host.gateway.clock import Clock
 from host.gateway.serving import Served, serving
 from host.remote.client import GatewayClient
-from host.secrets import board_keys, enrol_board
+from host.site.secrets import board_keys, enrol_board
 from host.wire.messages import Health
 from host.wire.records import identities, make_records
 from host.wire.sender import Sender

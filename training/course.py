@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from host.arrays import Floats, Ints
-from host.features import features
-from host.heat_map import Grid
+from host.tracking.features import features
+from host.tracking.heat_map import Grid
 from training.hearing import hear
 from training.noise import Noise
 from training.radio_map import RadioMap

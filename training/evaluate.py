@@ -11,17 +11,17 @@ from host.errors import run_command
 from host.tables import TableOptions, add_table_arguments, read_readings
 
 if TYPE_CHECKING:
-    from host.model import Model
-    from host.scoring import Comparison
+    from host.tracking.model import Model
+    from host.tracking.scoring import Comparison
 
 
 def evaluate(
     model: "Model", truths: Sequence[Path], *, smooth: bool = False, options: TableOptions | None = None
 ) -> "list[Comparison]":
     """Locate each file afresh. The tracker never sees its positions."""
-    from host.replay import replay
-    from host.scoring import compare
-    from host.tracker import Tracker
+    from host.tracking.replay import replay
+    from host.tracking.scoring import compare
+    from host.tracking.tracker import Tracker
 
     walks = (read_readings(path, truth=True, options=options or TableOptions(), site=model.site) for path in truths)
     return [compare(walk, replay(Tracker(model), [walk], smooth=smooth), model.site) for walk in walks]
@@ -36,8 +36,8 @@ def main() -> None:
     add_table_arguments(parser)
     given = parser.parse_args()
 
-    from host.model import load_model
-    from host.scoring import Comparison
+    from host.tracking.model import load_model
+    from host.tracking.scoring import Comparison
     from training.pictures import draw_evaluation
 
     model = load_model(given.model)

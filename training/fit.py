@@ -13,7 +13,7 @@ from training.optimizers import OPTIMIZERS
 from training.settings import FULL, NETWORKS, QUICK, REFINED_LAYERS, Settings
 
 if TYPE_CHECKING:
-    from host.model import Model
+    from host.tracking.model import Model
 
 
 def fit(
@@ -27,8 +27,8 @@ def fit(
     """Fit a model and save it. Until then, finished trials are kept beside `out`, and a new call resumes from them."""
     from threadpoolctl import threadpool_limits
 
-    from host.model import save_model
-    from host.site import MODEL_FILE, SURVEY_FILE, load_site
+    from host.site.schema import MODEL_FILE, SURVEY_FILE, load_site
+    from host.tracking.model import save_model
     from training.pipeline import fit_model
     from training.workers import Workers, open_pool
 
@@ -68,7 +68,7 @@ def main() -> None:
     given = parser.parse_args()
     settings = Settings(QUICK if given.quick else FULL, given.seed, given.network, given.optimizer, given.refine)
 
-    from host.site import MODEL_FILE
+    from host.site.schema import MODEL_FILE
     from training.summary import summary
 
     with ExitStack() as stack:

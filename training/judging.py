@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from host.arrays import Floats, Ints
-from host.features import features
-from host.heat_map import Grid
-from host.locators import read_head
-from host.runtime import Network
+from host.tracking.features import features
+from host.tracking.heat_map import Grid
+from host.tracking.locators import read_head
+from host.tracking.runtime import Network
 from training.held_back import Tracks
 from training.networks.designs import Design
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from host.arrays import Floats
-from host.windows import to_dbm, to_milliwatts
+from host.tracking.windows import to_dbm, to_milliwatts
 from training.held_back import Tracks
 from training.judging import Judged
 from training.radio_map import Spots

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from host.heat_map import Grid
-from host.path_loss import Layout, PathLoss
-from host.site import Site
+from host.site.schema import Site
+from host.tracking.heat_map import Grid
+from host.tracking.path_loss import Layout, PathLoss
 from training.radio_map import Spots
 from training.survey import Survey
 

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from host.arrays import Bools, Floats
-from host.atomic import replacing
-from host.images import read_image
-from host.model import Model
-from host.path_loss import Layout
-from host.scoring import Comparison
+from host.files.atomic import replacing
+from host.site.images import read_image
+from host.tracking.model import Model
+from host.tracking.path_loss import Layout
+from host.tracking.scoring import Comparison
 
 _MOST_MAPS = 8
 _PANEL_INCHES = 5.0

@@ -10,11 +10,11 @@ import numpy as np
 
 from host.arrays import Floats
 from host.errors import SwarmlocError, file_error
-from host.images import read_image
-from host.model import Manifest, Model, Tile
-from host.path_loss import Layout, PathLoss
 from host.readings import Readings
-from host.site import SITE_FILE, Site
+from host.site.images import read_image
+from host.site.schema import SITE_FILE, Site
+from host.tracking.model import Manifest, Model, Tile
+from host.tracking.path_loss import Layout, PathLoss
 from training.course import Course
 from training.held_back import CHECK_FOLD, SEARCH_FOLD, SEEN, TRACK_S, Tracks, deal_folds, held_back_tracks
 from training.jobs import export, refine_weights, synthetic_tracks, train_design

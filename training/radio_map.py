@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from host.arrays import Floats, Ints
-from host.heat_map import Grid
-from host.path_loss import NEAREST_M, Layout, PathLoss
-from host.windows import mean_dbm
+from host.tracking.heat_map import Grid
+from host.tracking.path_loss import NEAREST_M, Layout, PathLoss
+from host.tracking.windows import mean_dbm
 from training.shadowing import Observed, Shadowing
 from training.survey import Survey
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from host.arrays import Floats
-from host.heat_map import Grid
+from host.tracking.heat_map import Grid
 from training.optimizers.optimizer import Optimizer
 
 _MOST_GAIN = 0.25

@@ -9,8 +9,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from host.arrays import Floats
-from host.path_loss import PathLoss
-from host.site import Site
+from host.site.schema import Site
+from host.tracking.path_loss import PathLoss
 from training.course import Course
 from training.judging import Judged
 from training.misplaced import misplaced_receivers

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from host.arrays import Floats
-from host.heat_map import Grid, summarise
-from host.locators import heat_of
-from host.map_match import MapMatch
-from host.windows import to_dbm, to_milliwatts
+from host.tracking.heat_map import Grid, summarise
+from host.tracking.locators import heat_of
+from host.tracking.map_match import MapMatch
+from host.tracking.windows import to_dbm, to_milliwatts
 from training.held_back import TRACK_S
 from training.radio_map import RadioMap, Surveyor
 from training.shadowing import Observed, Shadowing

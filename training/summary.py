@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from host.model import Model
+from host.tracking.model import Model
 
 _ROWS = {"int8": "this model (int8)", "exact": "before quantization", "knn": "smoothed k-NN"}
 

@@ -8,9 +8,9 @@ import numpy as np
 from host.arrays import Bools, Floats, Ints
 from host.errors import file_error
 from host.readings import STRONGEST_DBM, WEAKEST_DBM, Readings
-from host.site import SITE_FILE, Site
-from host.site_rows import SiteRows
-from host.windows import Rows, average_seconds
+from host.site.schema import SITE_FILE, Site
+from host.tracking.site_rows import SiteRows
+from host.tracking.windows import Rows, average_seconds
 
 OFF_FLOOR_ALLOWANCE_M = 0.5
 FEWEST_STRETCHES = 6

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from host.arrays import Bools, Floats, Ints
-from host.heat_map import Grid
-from host.images import walkable_share
-from host.path_loss import Layout, PathLoss
-from host.site import Site
+from host.site.images import walkable_share
+from host.site.schema import Site
+from host.tracking.heat_map import Grid
+from host.tracking.path_loss import Layout, PathLoss
 from training.course import Course
 from training.noise import learn_noise
 from training.radio_map import Surveyor

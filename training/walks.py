@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from host.arrays import Floats, Ints
-from host.heat_map import Grid
+from host.tracking.heat_map import Grid
 from training.survey import Survey
 
 _STILL_SHARE = 0.2

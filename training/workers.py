@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from host.atomic import replacing
+from host.files.atomic import replacing
 from host.native_log import native_log_hidden
 
 Result = dict[str, NDArray[Any]]
@@ -105,7 +105,7 @@ def fitting_code_digest() -> str:
     folders = (here, here / "networks", here / "optimizers")
     sources = [
         *sorted(path for folder in folders for path in folder.glob("*.py")),
-        here.parent / "host" / "features.py",
+        here.parent / "host" / "tracking" / "features.py",
     ]
     return str(joblib.hash([path.read_bytes() for path in sources]))
 

@@ -9,13 +9,13 @@ import numpy as np
 from benchmarks.accuracy.measuring import SITES_DIR, located, model_of
 from benchmarks.figures import Figure
 from benchmarks.models import fitted_model, spent_fitting
-from host.model import Model
 from host.readings import Readings
-from host.site import SURVEY_FILE
-from host.site_rows import SiteRows
+from host.site.schema import SURVEY_FILE
 from host.tables import read_readings
-from host.tracker import Tracker
-from host.windows import Window, average_seconds
+from host.tracking.model import Model
+from host.tracking.site_rows import SiteRows
+from host.tracking.tracker import Tracker
+from host.tracking.windows import Window, average_seconds
 from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from simulator.site_folder import write_site

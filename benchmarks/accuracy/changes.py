@@ -10,12 +10,12 @@ import pandas as pd
 from benchmarks.accuracy.measuring import altered_site, error_m, is_of, model_of, tuned_knn_error_m, walks_of
 from benchmarks.figures import Figure, real_site
 from host.arrays import Floats, Ints
-from host.model import Model
 from host.readings import Names, Readings
-from host.replay import replay
-from host.scoring import Comparison, compare
-from host.site_edit import editing_site
-from host.tracker import Tracker
+from host.site.edit import editing_site
+from host.tracking.model import Model
+from host.tracking.replay import replay
+from host.tracking.scoring import Comparison, compare
+from host.tracking.tracker import Tracker
 
 _BRISK_M_S = 1.4
 _SAME_ADVERT_S = 0.1

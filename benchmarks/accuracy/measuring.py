@@ -10,13 +10,13 @@ import pandas as pd
 from benchmarks.figures import RESULTS_DIR, real_site
 from benchmarks.models import fitted_model
 from host.arrays import Bools
-from host.model import Model, load_model
 from host.readings import Readings
-from host.replay import replay
-from host.scoring import Comparison, compare
-from host.site import SURVEY_FILE, load_site
+from host.site.schema import SURVEY_FILE, load_site
 from host.tables import read_readings
-from host.tracker import Tracker
+from host.tracking.model import Model, load_model
+from host.tracking.replay import replay
+from host.tracking.scoring import Comparison, compare
+from host.tracking.tracker import Tracker
 from simulator.recordings import save
 from training.held_back import recorded_tracks
 from training.knn import SmoothedKnn

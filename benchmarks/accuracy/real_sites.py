@@ -9,8 +9,8 @@ import pandas as pd
 from benchmarks.accuracy.measuring import altered_site, error_m, located, model_of, tuned_knn_error_m, walks_of
 from benchmarks.figures import Figure, real_site
 from benchmarks.models import fitted_model, run_measured, spent_fitting
-from host.model import Model
-from host.scoring import Comparison
+from host.tracking.model import Model
+from host.tracking.scoring import Comparison
 
 _SEEDS = (0, 1, 2)
 _SHORT_SURVEY_S = 20

@@ -10,15 +10,15 @@ import numpy as np
 from benchmarks.figures import Figure, real_site
 from benchmarks.models import fitted_model
 from host.arrays import Bools, Floats
-from host.model import Model, load_model
-from host.positions import Positions
-from host.site import Site, Tag, Zone
-from host.site_rows import SiteRows
+from host.events.zone_events import SETTLED_AFTER_POSITIONS, ZoneEvents
+from host.site.schema import Site, Tag, Zone
+from host.site.zones import contains
 from host.tables import read_readings
-from host.tracker import Tracker
-from host.windows import average_seconds, windows
-from host.zone_events import SETTLED_AFTER_POSITIONS, ZoneEvents
-from host.zones import contains
+from host.tracking.model import Model, load_model
+from host.tracking.positions import Positions
+from host.tracking.site_rows import SiteRows
+from host.tracking.tracker import Tracker
+from host.tracking.windows import average_seconds, windows
 
 ROOM_M = 6.0
 _DIRECTIONS = 8

@@ -7,10 +7,10 @@ import numpy as np
 import tomlkit
 
 from host.arrays import Bools, Floats
-from host.model import load_model
-from host.path_loss import Layout, PathLoss
-from host.secrets import enrol_board
-from host.site import MODEL_FILE, SITE_FILE, load_site
+from host.site.schema import MODEL_FILE, SITE_FILE, load_site
+from host.site.secrets import enrol_board
+from host.tracking.model import load_model
+from host.tracking.path_loss import Layout, PathLoss
 from host.wire.messages import Health
 from host.wire.records import identities, make_records
 from host.wire.sender import Sender

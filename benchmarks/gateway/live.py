@@ -26,7 +26,7 @@ from benchmarks.models import fitted_model
 from host.gateway.fusion import CLOSES_AFTER_S
 from host.history.database import HISTORY_FILE, HOUR_S
 from host.remote.client import GatewayClient
-from host.site import load_site
+from host.site.schema import load_site
 
 THROUGHPUT_S = 130  # two flushes of history
 LATENCY_S = 200

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figures import Figure
-from host.events import Event
+from host.events.records import Event
 from host.history import queries
 from host.history.blocks import BLOCK_S, Second
 from host.history.database import HISTORY_FILE, HOUR_S, reading
 from host.history.export import track_rows
 from host.history.queries import Span
 from host.history.store import Batch, HistoryStore
-from host.positions import Positions
-from host.site import Floor, Site, Tag, Zone
+from host.site.schema import Floor, Site, Tag, Zone
+from host.tracking.positions import Positions
 
 _MONTH_HOURS = 30 * 24
 _STAY_MINUTES = 5

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from benchmarks.gateway.crowd import Crowd
 from host.arrays import Floats
-from host.path_loss import TAG_HEIGHT_M, PathLoss
+from host.tracking.path_loss import TAG_HEIGHT_M, PathLoss
 
 _TAGS = 300
 

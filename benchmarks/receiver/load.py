@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from host.flash.settings import Wanted
-from host.secrets import BoardKey
+from host.site.secrets import BoardKey
 from host.transports.serial_port import BAUD
 from host.wire.records import TagIndex, join_records
 from simulator.board.pretend import FAKES_DIR, SITE_UUID, PretendBoard

@@ -10,15 +10,15 @@ import numpy as np
 from benchmarks.figures import Figure, real_site
 from benchmarks.models import fitted_model
 from host.flash.settings import Wanted
-from host.model import load_model
 from host.readings import Readings
 from host.recording.file import ReadingsFile
 from host.recording.rows import Row, rows_of
-from host.replay import replay
-from host.scoring import Comparison, compare
-from host.secrets import BoardKey
+from host.site.secrets import BoardKey
 from host.tables import read_readings
-from host.tracker import Tracker
+from host.tracking.model import load_model
+from host.tracking.replay import replay
+from host.tracking.scoring import Comparison, compare
+from host.tracking.tracker import Tracker
 from host.wire.inbox import Inbox
 from host.wire.lines import LineReader
 from host.wire.messages import HEADER, Report

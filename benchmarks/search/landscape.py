@@ -13,9 +13,9 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import cross_val_predict
 
 from host.arrays import Floats
-from host.path_loss import Layout
-from host.site import SURVEY_FILE, load_site
+from host.site.schema import SURVEY_FILE, load_site
 from host.tables import read_readings
+from host.tracking.path_loss import Layout
 from training.jobs import try_design
 from training.networks.designs import CausalDesign
 from training.pipeline import Bench, prepare_bench, run_all

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from host.remote.client import GatewayClient
-from host.site import MODEL_FILE, load_site
+from host.site.schema import MODEL_FILE, load_site
 
 PROMPT_S = 3  # for what a person waits on without a sign of progress
 

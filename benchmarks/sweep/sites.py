@@ -14,9 +14,9 @@ from benchmarks.gateway.crowd import Crowd, write_site
 from benchmarks.gateway.past import write_past
 from host.arrays import Bools, Floats
 from host.history.database import HISTORY_FILE, HOUR_S
-from host.model import Model, load_model, save_model
-from host.secrets import Network, save_network
-from host.site import SURVEY_FILE, Receiver, load_site
+from host.site.schema import SURVEY_FILE, Receiver, load_site
+from host.site.secrets import Network, save_network
+from host.tracking.model import Model, load_model, save_model
 from host.web.check_walk import CHECK_WALK_FILE
 
 RECORDING_FILE = "recording.csv"

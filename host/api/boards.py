@@ -10,7 +10,7 @@ from pydantic import Field
 from host.api.requests import Given, body_of, gateway_of
 from host.flash.settings import network_settings
 from host.flash.site_side import SiteFolder
-from host.secrets import BoardKey, Network, read_boards
+from host.site.secrets import BoardKey, Network, read_boards
 
 routes = web.RouteTableDef()
 

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from host.api.requests import Given, Refusal, body_of, gateway_of, query_of
 from host.errors import did_you_mean
-from host.events import Kind
+from host.events.records import Kind
 from host.history import queries
 from host.history.blocks import CELL_M
 from host.history.database import reading

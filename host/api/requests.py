@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from host.errors import SwarmlocError
 from host.gateway.running import Gateway
 from host.outputs.streams import TooManyListeners
-from host.site_edit import SiteChanged
+from host.site.edit import SiteChanged
 
 GATEWAY = web.AppKey("gateway", Gateway)
 MAX_JSON_BYTES = 1_000_000

@@ -14,7 +14,7 @@ from host.gateway.fusion import Fused
 from host.gateway.running import Gateway
 from host.identity import canonical_id, pack_id
 from host.recording.survey import STAND_S, Place, Survey
-from host.site import SURVEY_FILE
+from host.site.schema import SURVEY_FILE
 from host.wire.messages import Message, Report
 
 routes = web.RouteTableDef()

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from host.errors import SwarmlocError, run_command
-from host.site_argument import SITE_OPTION
+from host.site.argument import SITE_OPTION
 
 
 def _positive(text: str) -> float:
@@ -47,13 +47,13 @@ def main() -> None:
 
     from host.collect.activities import survey, watch
     from host.collect.feed import BoardFeed
-    from host.path_loss import PathLoss
-    from host.proximity import parse_exponent
     from host.recording.survey import STAND_S
     from host.remote.client import GatewayClient
     from host.remote.feed import GatewayFeed
     from host.remote.survey import survey_on_gateway
-    from host.site import SURVEY_FILE
+    from host.site.schema import SURVEY_FILE
+    from host.tracking.path_loss import PathLoss
+    from host.tracking.proximity import parse_exponent
 
     exponent = parse_exponent(arguments.exponent) if arguments.exponent else PathLoss.exponent
     client = GatewayClient.at(arguments.gateway) if arguments.gateway else GatewayClient.of_site(arguments.site)

@@ -15,11 +15,11 @@ from host.collect.survey_prompt import SurveyPrompt
 from host.collect.view import View
 from host.errors import SwarmlocError, did_you_mean
 from host.identity import canonical_id, pack_id
-from host.path_loss import PathLoss
 from host.recording.file import ReadingsFile
 from host.recording.rows import rows_of
 from host.recording.survey import NO_FLOOR, STAND_S, Survey
-from host.site import Site
+from host.site.schema import Site
+from host.tracking.path_loss import PathLoss
 from host.wire.messages import Message, Report
 from host.wire.records import TagIndex
 

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from host.errors import SwarmlocError
 from host.flash.questions import ask
-from host.secrets import Network, read_boards, read_network
-from host.site import Site, load_site
+from host.site.schema import Site, load_site
+from host.site.secrets import Network, read_boards, read_network
 from host.transports import listen, open_source
 from host.transports.addresses import UDP_PORT, Broker, host_and_port
 from host.transports.serial_port import SerialSource, board_ports

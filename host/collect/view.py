@@ -9,9 +9,9 @@ from rich.text import Text
 
 from host.errors import printable
 from host.identity import canonical_id
-from host.proximity import distance_m, exponent_from, is_plausible, proximity
 from host.recording.nearby import Nearby, Sighting
-from host.site import Site
+from host.site.schema import Site
+from host.tracking.proximity import distance_m, exponent_from, is_plausible, proximity
 from host.wire.diagnosis import diagnose
 from host.wire.messages import RESET_CAUSES, Heartbeat, Message
 

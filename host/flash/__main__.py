@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from host.errors import run_command
-from host.site_argument import SITE_OPTION
+from host.site.argument import SITE_OPTION
 
 
 def _percent(text: str) -> int:

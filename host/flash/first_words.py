@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from host.secrets import BoardKey
+from host.site.secrets import BoardKey
 from host.transports import listen
 from host.transports.serial_port import SerialSource
 from host.wire.inbox import Inbox

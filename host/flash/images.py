@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from host.atomic import replace_bytes
 from host.errors import SwarmlocError, file_error
+from host.files.atomic import replace_bytes
 
 DOWNLOADS = "https://micropython.org/resources/firmware/"
 RELEASE = "20260824-v1.29.0"

@@ -16,7 +16,7 @@ from host.flash.images import local_image, pinned_image
 from host.flash.questions import ask, ask_network
 from host.flash.settings import Wanted, board_files, network_settings
 from host.flash.site_side import SiteSide
-from host.secrets import BoardKey, Network
+from host.site.secrets import BoardKey, Network
 from host.transports.serial_port import board_ports
 from host.wire.diagnosis import diagnose
 from host.wire.messages import Link

@@ -4,7 +4,7 @@ import getpass
 import sys
 
 from host.errors import SwarmlocError
-from host.secrets import Network
+from host.site.secrets import Network
 from host.transports.addresses import Broker
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from host.errors import SwarmlocError
 from host.identity import EDDYSTONE_KIND, IBEACON_KIND, MAC_KIND, canonical_id, pack_id
-from host.secrets import BoardKey, Network
+from host.site.secrets import BoardKey, Network
 from host.transports.addresses import UDP_PORT, Broker, host_and_port
 
 FIRMWARE_DIR = Path(__file__).resolve().parents[2] / "firmware"

@@ -8,9 +8,9 @@ import tomlkit
 
 from host.errors import SwarmlocError, did_you_mean
 from host.identity import canonical_id
-from host.secrets import BoardKey, Network, admit_board, draw_key, read_boards, read_network, save_network
-from host.site import SITE_FILE, Site, load_site
-from host.site_edit import editing_site
+from host.site.edit import editing_site
+from host.site.schema import SITE_FILE, Site, load_site
+from host.site.secrets import BoardKey, Network, admit_board, draw_key, read_boards, read_network, save_network
 
 
 class SiteSide(Protocol):

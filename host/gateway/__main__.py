@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from host.errors import run_command
-from host.site_argument import add_site_argument
+from host.site.argument import add_site_argument
 
 
 def port(text: str) -> int:

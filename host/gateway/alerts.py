@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from host.events import Event, Kind
-from host.site import Receiver, Site, Tag, Zone
-from host.zone_events import may_enter
+from host.events.records import Event, Kind
+from host.events.zone_events import may_enter
+from host.site.schema import Receiver, Site, Tag, Zone
 
 log = logging.getLogger("swarmloc")
 

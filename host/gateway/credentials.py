@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from host.errors import file_error
-from host.secrets import SECRETS_FILE, read_secrets, updating_secrets
+from host.site.secrets import SECRETS_FILE, read_secrets, updating_secrets
 
 Role = Literal["owner", "viewer"]
 Key = Annotated[str, Field(pattern=r"^([A-Za-z0-9_-]{20,200})?$", repr=False)]

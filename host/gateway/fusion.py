@@ -9,7 +9,7 @@ import numpy as np
 
 from host.identity import canonical_id
 from host.readings import is_possible
-from host.windows import Rows, Window, average_seconds
+from host.tracking.windows import Rows, Window, average_seconds
 from host.wire.messages import Report
 from host.wire.records import TagIndex, is_shared, join_records, rssi_dbm
 

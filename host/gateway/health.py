@@ -7,7 +7,7 @@ from host.gateway.alerts import Trouble, called, trespasses
 from host.gateway.clock import ClockState
 from host.gateway.fusion import Fused
 from host.gateway.receiver_watch import ReceiverWatch
-from host.site import Receiver
+from host.site.schema import Receiver
 from host.wire.ledger import LEDGER_FILE
 
 if TYPE_CHECKING:

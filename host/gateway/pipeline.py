@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from host.events import Event
+from host.events.records import Event
+from host.events.zone_events import ZoneEvents
 from host.gateway.settings import GatewaySite
 from host.gateway.tick import Presence, Tick
-from host.model import Model
-from host.tracker import Tracker
-from host.windows import Window
+from host.site.zones import ZoneMap
+from host.tracking.model import Model
+from host.tracking.tracker import Tracker
+from host.tracking.windows import Window
 from host.wire.records import TagIndex
-from host.zone_events import ZoneEvents
-from host.zones import ZoneMap
 
 
 class Pipeline:

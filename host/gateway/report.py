@@ -5,7 +5,7 @@ from typing import Any
 
 from host.gateway.running import Gateway
 from host.identity import canonical_id
-from host.site import Receiver
+from host.site.schema import Receiver
 from host.wire.messages import RESET_CAUSES, Heartbeat, Link
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from host.events import Event
+from host.events.records import Event
 from host.gateway.alerts import Alerts
 from host.gateway.clock import Clock
 from host.gateway.credentials import Credentials

@@ -10,8 +10,8 @@ from pathlib import Path
 from aiohttp import web
 
 from host.api.app import make_app
-from host.atomic import replace_bytes
 from host.errors import SwarmlocError, file_error
+from host.files.atomic import replace_bytes
 from host.gateway.address import URL_FILE, sign_in_link, sole_gateway, url_of
 from host.gateway.clock import Clock
 from host.gateway.running import Gateway

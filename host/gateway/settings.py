@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from host.errors import SwarmlocError
-from host.site import SITE_FILE, Site
-from host.toml_records import Misplaced, Record, parse_toml, read_toml_text
+from host.site.schema import SITE_FILE, Site
+from host.site.toml_records import Misplaced, Record, parse_toml, read_toml_text
 from host.transports import open_source
 from host.transports.addresses import UDP_PORT, Broker
 

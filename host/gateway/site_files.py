@@ -8,10 +8,10 @@ from typing import Generic, TypeVar
 from host.errors import SwarmlocError
 from host.gateway.credentials import Credentials, change_credentials, read_credentials
 from host.gateway.settings import GatewaySite, load_gateway_site
-from host.model import Model, load_model
-from host.secrets import SECRETS_FILE, Network, read_boards, read_network
-from host.site import MODEL_FILE, SITE_FILE
-from host.site_edit import editing_site
+from host.site.edit import editing_site
+from host.site.schema import MODEL_FILE, SITE_FILE
+from host.site.secrets import SECRETS_FILE, Network, read_boards, read_network
+from host.tracking.model import Model, load_model
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from host.errors import SwarmlocError
 from host.gateway.settings import Settings
-from host.secrets import Network
+from host.site.secrets import Network
 from host.transports import listen, open_source
 from host.transports.serial_port import board_ports
 from host.transports.source import Source

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from host.events import Event
-from host.positions import Positions
-from host.site import Site
+from host.events.records import Event
+from host.site.schema import Site
+from host.tracking.positions import Positions
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from host.arrays import Floats, Ints
-from host.positions import Positions
+from host.tracking.positions import Positions
 
 BLOCK_S = 60  # a block never crosses a whole minute
 CELL_M = 1.0

@@ -9,11 +9,11 @@ import numpy as np
 
 from host.arrays import Floats
 from host.errors import SwarmlocError
+from host.files.spreadsheet import csv_cell
 from host.history.queries import Row, Span, tracks
 from host.identity import canonical_id
-from host.site import Site
-from host.spreadsheet import csv_cell
-from host.zones import ZoneMap
+from host.site.schema import Site
+from host.site.zones import ZoneMap
 
 _ROWS_AT_ONCE = 1000
 

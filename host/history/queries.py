@@ -14,7 +14,7 @@ from host.arrays import Ints
 from host.history.blocks import CELL, CELL_M, Track, cells_of, minute_of, unpack_blocks
 from host.history.database import HOUR_S
 from host.identity import canonical_id
-from host.site import Floor
+from host.site.schema import Floor
 
 Row = dict[str, Any]
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from host.errors import SwarmlocError, file_error
-from host.events import Event, Visit
+from host.events.records import Event, Visit
 from host.history.blocks import Second
 from host.history.database import HOUR_S
 from host.history.store import Batch, HistoryStore
 from host.identity import canonical_id
-from host.positions import Positions
-from host.site import Site, Tag
+from host.site.schema import Site, Tag
+from host.tracking.positions import Positions
 
 _MOST_BATCHES_WAITING = 8
 

@@ -7,12 +7,12 @@ from itertools import groupby
 from pathlib import Path
 
 from host.errors import file_error
-from host.events import Event, Visit
+from host.events.records import Event, Visit
 from host.history.blocks import Second, cells_of, minute_of, pack_blocks
 from host.history.database import HOUR_S, open_for_writing
 from host.history.queries import tracks_of_hour
 from host.identity import canonical_id
-from host.site import Tag
+from host.site.schema import Tag
 
 _TIME_COLUMNS = {"blocks": "start", "hours": "start", "events": "time", "open_visits": "time"}
 _ADD_EVENT = "INSERT INTO events VALUES (:time, :kind, :tag, :zone, :seconds, :came_from, :alert, :receiver, :message)"

@@ -7,7 +7,7 @@ from typing import Any
 
 from host.gateway.tick import json_line
 from host.identity import canonical_id
-from host.site import Site
+from host.site.schema import Site
 
 
 def topic_level(name: str) -> str:

@@ -11,14 +11,14 @@ from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
+from host.events.zone_events import SETTLED_AFTER_POSITIONS
 from host.gateway.alerts import Alerts
 from host.gateway.pipeline import Pipeline
 from host.gateway.tick import Tick, json_line
 from host.outputs.home_assistant import discovery, topic_level
-from host.site import Site
+from host.site.schema import Site
 from host.transports.addresses import Broker
 from host.transports.mqtt import broker_client
-from host.zone_events import SETTLED_AFTER_POSITIONS
 
 POSITION_EVERY_S = 10  # Home Assistant stores every change of an attribute
 _MOST_MESSAGES_A_TICK = 2000

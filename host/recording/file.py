@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from host.errors import file_error
+from host.files.spreadsheet import csv_cell
 from host.recording.rows import Row
-from host.spreadsheet import csv_cell
 
 READING_COLUMNS = ("time", "receiver", "tag", "rssi", "count", "max")
 SURVEY_COLUMNS = (*READING_COLUMNS, "x", "y", "floor")

@@ -16,7 +16,7 @@ class Sighting:
     receiver: str
     rssi_dbm: float
     adverts: int
-    power_dbm: int  # as the tag claims; see host.proximity
+    power_dbm: int  # as the tag claims; see host.tracking.proximity
     mac: str
     shared: bool  # several tags send this identity; enrol each by its MAC
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from host.errors import SwarmlocError, did_you_mean
 from host.recording.file import SURVEY_COLUMNS, ReadingsFile
 from host.recording.rows import Row, rows_of
-from host.site import Site
+from host.site.schema import Site
 from host.wire.messages import Report
 from host.wire.records import TagIndex
 

@@ -17,7 +17,7 @@ from host.errors import SwarmlocError
 from host.gateway.address import running_url
 from host.gateway.credentials import read_credentials
 from host.gateway.settings import HTTP_PORT, load_gateway_site
-from host.site import Site
+from host.site.schema import Site
 
 KEY_VARIABLE = "SWARMLOC_KEY"
 _TIMEOUT_S = 30

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from host.errors import SwarmlocError
 from host.remote.client import GatewayClient
-from host.secrets import BoardKey, Network
+from host.site.secrets import BoardKey, Network
 
 _FLASHING_S = 600
 

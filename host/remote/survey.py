@@ -14,7 +14,7 @@ from host.errors import SwarmlocError
 from host.recording.survey import NO_FLOOR, STAND_S, Place, Step, Survey
 from host.remote.client import GatewayClient, GatewayUnreachable
 from host.remote.feed import GatewayFeed
-from host.site import Site
+from host.site.schema import Site
 
 _POLL_S = 0.3
 

@@ -11,10 +11,10 @@ from urllib.parse import urlencode
 import tomlkit
 from pydantic import ValidationError
 
-from host.atomic import replace_bytes, replacing
 from host.errors import SwarmlocError
+from host.files.atomic import replace_bytes, replacing
 from host.remote.client import GatewayClient
-from host.site import SITE_FILE, SURVEY_FILE, Site
+from host.site.schema import SITE_FILE, SURVEY_FILE, Site
 
 _client_at = cache(GatewayClient.at)  # so that the key is asked for only once
 

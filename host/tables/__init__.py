@@ -10,7 +10,7 @@ from host.tables.options import TableOptions, add_table_arguments
 
 if TYPE_CHECKING:
     from host.readings import Readings
-    from host.site import Site
+    from host.site.schema import Site
 
 __all__ = ["TableOptions", "add_table_arguments", "read_chunks", "read_readings"]
 

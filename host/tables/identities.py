@@ -3,9 +3,9 @@
 import numpy as np
 
 from host.arrays import Ints
+from host.files.spreadsheet import csv_cell
 from host.identity import canonical_id
 from host.readings import Names
-from host.spreadsheet import csv_cell
 from host.tables.cells import Cells
 from host.tables.meanings import Column
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from host.errors import did_you_mean
 from host.identity import canonical_id
-from host.site import Site
+from host.site.schema import Site
 from host.tables.header import Header
 from host.tables.meanings import Column, by_name_alone, words_of
 from host.tables.options import TableOptions

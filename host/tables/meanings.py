@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from host.identity import canonical_id
-from host.site import Site
+from host.site.schema import Site
 from host.tables.options import TableOptions
 
 _SYNONYMS = {

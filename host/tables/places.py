@@ -8,7 +8,7 @@ from host.arrays import Floats
 from host.errors import did_you_mean
 from host.identity import canonical_id
 from host.readings import Names
-from host.site import SITE_FILE, Site
+from host.site.schema import SITE_FILE, Site
 from host.tables.cells import Cells
 from host.tables.layout import Layout
 from host.tables.meanings import METRES_PER_UNIT, Column

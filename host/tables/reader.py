@@ -12,7 +12,7 @@ import numpy as np
 from host.arrays import Bools, Floats, Ints
 from host.errors import file_error
 from host.readings import Names, Readings, is_possible
-from host.site import Site
+from host.site.schema import Site
 from host.tables.cells import Cells, read_cells
 from host.tables.header import split_header
 from host.tables.identities import Identities

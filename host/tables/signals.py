@@ -6,7 +6,7 @@ from host.arrays import Floats
 from host.errors import did_you_mean
 from host.identity import canonical_id
 from host.readings import WEAKEST_DBM, is_possible
-from host.site import SITE_FILE, Site
+from host.site.schema import SITE_FILE, Site
 from host.tables.cells import Cells
 from host.tables.layout import NO_RSSI, Layout
 from host.tables.meanings import Column

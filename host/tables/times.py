@@ -10,7 +10,7 @@ import pandas as pd
 
 from host.arrays import Floats, Ints
 from host.errors import SwarmlocError
-from host.site import Site
+from host.site.schema import Site
 from host.tables.cells import Cells
 from host.tables.dates import Dates, parse_dates, zone_offset_s
 from host.tables.layout import Layout

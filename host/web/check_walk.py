@@ -5,7 +5,7 @@ from aiohttp import web
 from host.api.requests import GATEWAY, Refusal, body_of, gateway_of
 from host.api.survey import SITTING, Start
 from host.recording.file import has_rows
-from host.site import MODEL_FILE, SITE_FILE
+from host.site.schema import MODEL_FILE, SITE_FILE
 from host.web.apart import Answer
 from host.web.models import PREVIOUS_MODEL_FILE
 

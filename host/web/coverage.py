@@ -6,7 +6,7 @@ from aiohttp import web
 
 from host.api.requests import GATEWAY, gateway_of
 from host.recording.file import has_rows
-from host.site import SITE_FILE, SURVEY_FILE
+from host.site.schema import SITE_FILE, SURVEY_FILE
 from host.web.apart import Answer
 
 routes = web.RouteTableDef()

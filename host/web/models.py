@@ -9,12 +9,12 @@ from typing import Any, BinaryIO
 from aiohttp import web
 
 from host.api.requests import GATEWAY, Refusal
-from host.atomic import replacing
 from host.errors import SwarmlocError
+from host.files.atomic import replacing
 from host.gateway.running import Gateway
-from host.model import MAX_MODEL_BYTES, Model, read_model
-from host.site import MODEL_FILE
-from host.tracker import Tracker
+from host.site.schema import MODEL_FILE
+from host.tracking.model import MAX_MODEL_BYTES, Model, read_model
+from host.tracking.tracker import Tracker
 from host.web.uploads import uploaded
 
 routes = web.RouteTableDef()

@@ -11,8 +11,8 @@ from aiohttp import web
 
 from host.api.guard import role_of, viewable
 from host.api.requests import Given, Refusal, gateway_of, query_of
-from host.atomic import replace_bytes
-from host.site import Site
+from host.files.atomic import replace_bytes
+from host.site.schema import Site
 from host.web.apart import output_of
 from host.web.uploads import uploaded
 

@@ -5,7 +5,7 @@ import sys
 from typing import BinaryIO
 
 from host.errors import run_command
-from host.images import read_image
+from host.site.images import read_image
 
 _LONGEST_SIDE = 3000  # pixels
 _LARGEST_PNG_BYTES = 1_500_000  # anything larger is a photograph or a scan

@@ -14,9 +14,9 @@ from pydantic import Field
 from host.api.requests import Given, body_of, gateway_of
 from host.errors import SwarmlocError
 from host.identity import canonical_id
-from host.site import Floor, Receiver, Site, Tag, Zone
-from host.site_edit import SiteChanged, editing_site
-from host.toml_records import Record
+from host.site.edit import SiteChanged, editing_site
+from host.site.schema import Floor, Receiver, Site, Tag, Zone
+from host.site.toml_records import Record
 from host.web.toml_tables import append_table, remove_table, set_values, table_at
 
 routes = web.RouteTableDef()

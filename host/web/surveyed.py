@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from host.errors import run_command
-from host.site import SITE_FILE, SURVEY_FILE, load_site
+from host.site.schema import SITE_FILE, SURVEY_FILE, load_site
 from host.tables import read_chunks
 
 _STEP_M = 0.25

@@ -14,7 +14,7 @@ from aiohttp import web
 from host.api.requests import GATEWAY, Given, Refusal, body_of
 from host.errors import SwarmlocError
 from host.recording.file import has_rows
-from host.site import SURVEY_FILE
+from host.site.schema import SURVEY_FILE
 from host.web.apart import failure, running
 from host.web.models import SHELF, Shelf
 

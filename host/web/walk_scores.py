@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from host.errors import run_command
-from host.model import load_model
 from host.readings import Readings
-from host.replay import replay
-from host.scoring import compare
-from host.site import MODEL_FILE, Site, load_site
+from host.site.schema import MODEL_FILE, Site, load_site
 from host.tables import read_readings
-from host.tracker import Tracker
+from host.tracking.model import load_model
+from host.tracking.replay import replay
+from host.tracking.scoring import compare
+from host.tracking.tracker import Tracker
 from host.web.check_walk import CHECK_WALK_FILE
 from host.web.models import PREVIOUS_MODEL_FILE
 

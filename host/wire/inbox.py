@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 
 from host.errors import SwarmlocError
-from host.secrets import BoardKey, board_keys
+from host.site.secrets import BoardKey, board_keys
 from host.wire import messages as wire
 from host.wire.board_run import BoardRun
 from host.wire.ledger import LEDGER_FILE, Ledger

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from host.atomic import replace_bytes
 from host.errors import file_error
+from host.files.atomic import replace_bytes
 from host.wire.board_run import BoardRun
 
 LEDGER_FILE = ".replay.json"

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-from host.secrets import BoardKey
+from host.site.secrets import BoardKey
 from host.wire.messages import HEADER, HEARTBEAT, HEARTBEAT_BODY, MAGIC, MAX_RECORDS, REPORT, VERSION, Health, seal
 from host.wire.records import Records
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from host.flash.settings import Wanted, board_files
-from host.secrets import BoardKey, Network
+from host.site.secrets import BoardKey, Network
 from host.wire.inbox import Inbox
 from host.wire.lines import LineReader
 from host.wire.messages import Heartbeat, Message, Report

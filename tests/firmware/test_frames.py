@@ -6,7 +6,7 @@ import random
 import pytest
 
 from host.flash.settings import Wanted
-from host.proximity import distance_m
+from host.tracking.proximity import distance_m
 from host.wire.records import NO_POWER, is_shared
 from simulator.board.pretend import SITE_UUID
 from tests.boards import OTHER_UUID, TAG, adverts_by_tag, by_tag

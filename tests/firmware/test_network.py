@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from host.secrets import Network
+from host.site.secrets import Network
 from host.transports import open_source
 from host.wire.inbox import Inbox
 from host.wire.messages import Heartbeat, Link

@@ -3,7 +3,7 @@
 import pytest
 
 from host.flash.settings import Wanted, firmware_version
-from host.secrets import Network
+from host.site.secrets import Network
 from host.wire.inbox import Inbox
 from host.wire.lines import LineReader
 from simulator.board.pretend import SITE_UUID, WIFI

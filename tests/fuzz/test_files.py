@@ -14,11 +14,11 @@ from hypothesis import given, reject
 from host.errors import SwarmlocError
 from host.gateway.pipeline import Pipeline
 from host.gateway.settings import GatewaySite, load_gateway_site
-from host.model import load_model, read_model
 from host.outputs.home_assistant import discovery
-from host.site import Site
-from host.site_edit import editing_site
-from host.windows import Window
+from host.site.edit import editing_site
+from host.site.schema import Site
+from host.tracking.model import load_model, read_model
+from host.tracking.windows import Window
 from tests.fuzz.damage import altered, fuzzed, spliced
 from tests.stored import FORMAT_1, MODEL, model_with
 

@@ -5,7 +5,7 @@ import aiohttp
 
 from host.access import show_access
 from host.gateway.credentials import read_credentials
-from host.secrets import board_keys
+from host.site.secrets import board_keys
 from tests.gateways import RECEIVERS, make_site, rig_of, run_verb, until
 
 

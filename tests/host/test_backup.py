@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from host.errors import SwarmlocError
-from host.site_archive import back_up, restore
+from host.site.archive import back_up, restore
 from tests.gateways import IN_LOBBY, IN_PHARMACY, NURSE, START, VISITOR, Time, make_site, rig_of, run_verb
 
 

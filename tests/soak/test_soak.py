@@ -19,7 +19,7 @@ from playwright.async_api import expect
 from benchmarks.browser import chromium
 from host.flash.settings import Wanted
 from host.gateway.address import sign_in_link
-from host.secrets import Network, board_keys, save_network
+from host.site.secrets import Network, board_keys, save_network
 from simulator.board.pretend import SITE_UUID, WIFI, PretendBoard
 from simulator.board.tools import tool
 from simulator.building import Building

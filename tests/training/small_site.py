@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from host.site import SURVEY_FILE
+from host.site.schema import SURVEY_FILE
 from simulator.building import Building
 from simulator.recordings import record_survey, save
 from simulator.site_folder import write_site

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from host.errors import SwarmlocError
-from host.model import load_model
-from host.site import MODEL_FILE
+from host.site.schema import MODEL_FILE
+from host.tracking.model import load_model
 from tests.training.small_site import TINY, write_surveyed_site
 from training.fit import fit
 from training.settings import Settings

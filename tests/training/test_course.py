@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from host.path_loss import Layout
-from host.site import load_site
+from host.site.schema import load_site
 from host.tables import read_readings
+from host.tracking.path_loss import Layout
 from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from simulator.site_folder import write_site

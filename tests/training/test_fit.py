@@ -10,9 +10,9 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
-from host.features import FEATURE_SCALE
-from host.model import load_model
-from host.scoring import Comparison
+from host.tracking.features import FEATURE_SCALE
+from host.tracking.model import load_model
+from host.tracking.scoring import Comparison
 from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from simulator.site_folder import write_site

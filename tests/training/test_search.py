@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from host.errors import SwarmlocError
-from host.heat_map import Grid
+from host.tracking.heat_map import Grid
 from training.optimizers import make_optimizer
 from training.refine import refined, search_refinement
 from training.search import search

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from host.errors import SwarmlocError
-from host.path_loss import Layout, PathLoss
-from host.site import Site
+from host.site.schema import Site
 from host.tables import read_readings
+from host.tracking.path_loss import Layout, PathLoss
 from training.held_back import CHECK_FOLD, SEARCH_FOLD, SEEN, deal_folds
 from training.misplaced import misplaced_receivers
 from training.radio_map import fit_path_loss

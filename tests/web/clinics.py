@@ -4,9 +4,9 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from host.model import load_model, save_model
-from host.secrets import enrol_board
-from host.site import load_site
+from host.site.schema import load_site
+from host.site.secrets import enrol_board
+from host.tracking.model import load_model, save_model
 
 STORED = Path(__file__).parent.parent / "fixtures" / "format1"
 MODEL = STORED / "model.swarmloc"

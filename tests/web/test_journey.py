@@ -9,9 +9,9 @@ import pytest
 from playwright.async_api import expect
 
 from benchmarks.browser import SCREENS
-from host.images import walkable_share
-from host.secrets import enrol_board
-from host.site import load_site
+from host.site.images import walkable_share
+from host.site.schema import load_site
+from host.site.secrets import enrol_board
 from host.wire.sender import Sender
 from tests.gateways import IN_LOBBY, IN_PHARMACY, RECEIVERS, VISITOR, Rig, rig_of
 from tests.web.users import User, eventually, plan_png, user_of

@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from host.gateway.address import sign_in_link
 from host.gateway.credentials import change_credentials, new_key
-from host.site import load_site
+from host.site.schema import load_site
 from tests.gateways import IN_LOBBY, IN_PHARMACY, NURSE, VISITOR
 from tests.web.users import user_of
 

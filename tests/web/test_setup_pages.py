@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.async_api import expect
 
-from host.site import load_site
+from host.site.schema import load_site
 from tests.gateways import NURSE, until
 from tests.web.users import plan_png, user_of
 

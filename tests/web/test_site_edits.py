@@ -2,7 +2,7 @@
 
 import pytest
 
-from host.site import load_site
+from host.site.schema import load_site
 from tests.gateways import NURSE, START, rig_of
 
 BY_HAND = """# Our clinic

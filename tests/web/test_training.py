@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from host.errors import SwarmlocError
-from host.images import read_image
 from host.remote.training import borrowed_site, send_model
-from host.site import load_site
+from host.site.images import read_image
+from host.site.schema import load_site
 from tests.gateways import until
 from tests.web.clinics import STORED, another_model
 from tests.web.users import eventually

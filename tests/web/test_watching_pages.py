@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.async_api import expect
 
-from host.site import load_site
+from host.site.schema import load_site
 from simulator.building import Building
 from simulator.live_boards import LiveBoards
 from simulator.people import Journey

@@ -5,8 +5,8 @@ import numpy as np
 import tensorflow as tf
 
 from host.arrays import Floats
-from host.features import FEATURE_SCALE, feature_count, features
-from host.heat_map import Grid
+from host.tracking.features import FEATURE_SCALE, feature_count, features
+from host.tracking.heat_map import Grid
 from training.course import Course
 from training.networks.designs import PaperDesign
 from training.networks.network import Tensor, Trainable

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from host.features import feature_count
+from host.tracking.features import feature_count
 from training.course import Course
 from training.networks.designs import CausalDesign
 from training.networks.network import Tensor, Trainable

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from host.arrays import Floats
-from host.features import feature_count
+from host.tracking.features import feature_count
 
 MOST_BYTES = 250_000
 MOST_MACS = 2_000_000  # multiply-accumulates for one position

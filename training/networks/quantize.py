@@ -6,7 +6,7 @@ import io
 import numpy as np
 import tensorflow as tf
 
-from host.features import FEATURE_SCALE
+from host.tracking.features import FEATURE_SCALE
 from training.course import Course
 from training.networks.network import Trainable
 

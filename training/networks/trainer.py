@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from host.arrays import Floats, Ints
-from host.features import FEATURE_SCALE
+from host.tracking.features import FEATURE_SCALE
 from training.course import Course
 from training.networks.autoencoder import AutoencoderNetwork
 from training.networks.causal import CausalNetwork

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from host.arrays import Floats
-from host.features import features
-from host.heat_map import Grid
-from host.locators import heat_of
+from host.tracking.features import features
+from host.tracking.heat_map import Grid
+from host.tracking.locators import heat_of
 from training.course import Course
 from training.held_back import Tracks
 from training.judging import judge

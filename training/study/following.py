@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from host.arrays import Floats, Ints
-from host.heat_map import Grid
+from host.tracking.heat_map import Grid
 from training.study.places import Places
 
 _PACES = np.array([[0.03], [0.15], [0.6]])  # a tag's chance to move between one row and the next

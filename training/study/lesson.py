@@ -6,7 +6,7 @@ import numpy as np
 
 from host.arrays import Bools, Floats, Ints
 from host.errors import SwarmlocError
-from host.path_loss import Layout
+from host.tracking.path_loss import Layout
 from training.course import Course
 from training.held_back import SEARCH_FOLD, deal_folds
 from training.radio_map import fit_path_loss

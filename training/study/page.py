@@ -12,8 +12,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from host.atomic import replace_bytes
-from host.spreadsheet import csv_cell
+from host.files.atomic import replace_bytes
+from host.files.spreadsheet import csv_cell
 
 REPORT_FILE = "report.html"
 

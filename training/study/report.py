@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 
-from host.path_loss import Layout
+from host.tracking.path_loss import Layout
 from training.radio_map import Spots, fit_path_loss
 from training.study import model_plots, signal_plots
 from training.study.comparison import Comparison

@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from host.site import SURVEY_FILE, load_site
+from host.site.schema import SURVEY_FILE, load_site
 from host.tables import TableOptions, read_readings
 from training.study.comparison import compare
 from training.study.effort import FULL, StudyEffort

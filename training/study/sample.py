@@ -10,11 +10,11 @@ import pandas as pd
 
 from host.arrays import Bools, Floats, Ints
 from host.errors import file_error
-from host.path_loss import Layout
 from host.readings import Readings
-from host.site import SITE_FILE, Site
-from host.site_rows import SiteRows
-from host.windows import window_end
+from host.site.schema import SITE_FILE, Site
+from host.tracking.path_loss import Layout
+from host.tracking.site_rows import SiteRows
+from host.tracking.windows import window_end
 from training.pipeline import FEWEST_RECEIVERS
 from training.survey import Survey, gather_survey
 from training.tiles import Region, plan_regions

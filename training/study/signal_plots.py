@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from host.path_loss import NEAREST_M, PathLoss
+from host.tracking.path_loss import NEAREST_M, PathLoss
 from training.radio_map import Spots
 from training.study.page import colour, panels
 from training.study.sample import Sample

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from host.arrays import Floats, Ints
-from host.features import features
+from host.tracking.features import features
 from training.course import Batch, Course
 from training.study.places import Places
 from training.survey import Survey

@@ -15,8 +15,8 @@ from host.collect import feed
 from host.collect.feed import BoardFeed
 from host.collect.view import View
 from host.errors import SwarmlocError
-from host.secrets import Network, enrol_board, save_network
-from host.site import Site
+from host.site.schema import Site
+from host.site.secrets import Network, enrol_board, save_network
 from host.tables import read_readings
 from host.wire.messages import Health, Heartbeat, Link, Report
 from simulator.board.pretend import WIFI, PretendBoard

@@ -14,8 +14,8 @@ from host.flash.images import CHIPS, FILE_SYSTEM
 from host.flash.install import Choices, flash, report_health
 from host.flash.settings import Wanted, board_files
 from host.flash.site_side import SiteFolder
-from host.secrets import Network, board_keys, read_network
-from host.site import load_site
+from host.site.schema import load_site
+from host.site.secrets import Network, board_keys, read_network
 from host.transports.serial_port import open_port
 from simulator.board.pretend import WIFI, PretendBoard
 from tests.boards import KEY, STEADY_TAG, TAG, adverts_by_tag, cable

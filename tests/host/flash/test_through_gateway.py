@@ -2,7 +2,7 @@ import asyncio
 import os
 
 from host.flash.images import CHIPS
-from host.secrets import board_keys, read_network
+from host.site.secrets import board_keys, read_network
 from tests.gateways import make_site, rig_of, run_verb
 
 

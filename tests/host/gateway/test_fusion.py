@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from host.gateway.fusion import Fusion
-from host.secrets import BoardKey, enrol_board
+from host.site.secrets import BoardKey, enrol_board
 from host.wire.messages import Report
 from host.wire.records import SHARED_IDENTITY, TagIndex, identities, make_records
 from host.wire.sender import Sender

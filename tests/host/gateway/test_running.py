@@ -10,7 +10,7 @@ from paho.mqtt.publish import single
 from host.errors import SwarmlocError
 from host.gateway import sources
 from host.gateway.serving import serving
-from host.secrets import Network, save_network
+from host.site.secrets import Network, save_network
 from tests.boards import to_line
 from tests.gateways import IN_LOBBY, IN_PHARMACY, NURSE, VISITOR, make_site, rig_of, until
 from tests.mosquitto import Mosquitto

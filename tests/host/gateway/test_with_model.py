@@ -10,8 +10,8 @@ import pytest
 from host.gateway.command import record_to
 from host.locate import locate
 from host.recording.file import ReadingsFile
-from host.secrets import enrol_board
-from host.site import load_site
+from host.site.schema import load_site
+from host.site.secrets import enrol_board
 from host.wire.records import identities, make_records
 from simulator.building import Building
 from simulator.recordings import record_walks

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from host.errors import SwarmlocError
-from host.events import Event, Visit
+from host.events.records import Event, Visit
 from host.history import queries
 from host.history.blocks import Second
 from host.history.database import reading
@@ -13,8 +13,8 @@ from host.history.export import track_rows
 from host.history.queries import Span
 from host.history.recorder import Policy, Recorder
 from host.history.store import Batch, HistoryStore
-from host.positions import Positions
-from host.site import Floor, Site, Tag
+from host.site.schema import Floor, Site, Tag
+from host.tracking.positions import Positions
 from tests.gateways import START
 
 HOUR, DAY = 3600, 86400

@@ -5,7 +5,7 @@ import pytest
 
 from host.errors import SwarmlocError
 from host.recording.survey import Place, Survey
-from host.site import Site
+from host.site.schema import Site
 from host.tables import read_readings
 from host.wire.messages import Report
 from tests.boards import TAG, records

@@ -11,7 +11,7 @@ from host.errors import SwarmlocError
 from host.remote.client import GatewayClient
 from host.remote.feed import GatewayFeed
 from host.remote.site_side import RemoteSite, port_released
-from host.secrets import Network, read_network
+from host.site.secrets import Network, read_network
 from host.wire.messages import Heartbeat, Link
 from host.wire.sender import Sender
 from tests.gateways import IN_LOBBY, NURSE, VISITOR, boards_sending, gateway_process, make_site, run_verb, until

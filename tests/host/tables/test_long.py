@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from host.site import Site
-from host.spreadsheet import csv_cell
+from host.files.spreadsheet import csv_cell
+from host.site.schema import Site
 from host.tables import TableOptions, add_table_arguments
 
 HEADER = "time,receiver,tag,rssi\n"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from host.site import Site
+from host.site.schema import Site
 
 MOMENT = 1_700_000_000  # 2023-11-14 22:13:20 UTC
 

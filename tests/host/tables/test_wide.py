@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from host.site import Site, load_site
+from host.site.schema import Site, load_site
 from host.tables import TableOptions, read_readings
 
 WALDO = Path(__file__).parents[4] / "shared" / "sites" / "waldo"

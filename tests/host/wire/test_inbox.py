@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from host.secrets import BoardKey, enrol_board, revoke_board
+from host.site.secrets import BoardKey, enrol_board, revoke_board
 from host.wire import ledger
 from host.wire.inbox import Inbox
 from host.wire.messages import Health, Link

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from host.features import FEATURE_SCALE, features
-from host.heat_map import Grid
 from host.locate import locate
-from host.runtime import Network
-from host.site import MODEL_FILE, SURVEY_FILE
+from host.site.schema import MODEL_FILE, SURVEY_FILE
+from host.tracking.features import FEATURE_SCALE, features
+from host.tracking.heat_map import Grid
+from host.tracking.runtime import Network
 from simulator.recordings import record_walks, save
 from tests.arm import PIS, build_wheel
 from tests.old_runtime import old_runtime_python
@@ -82,7 +82,7 @@ def test_the_preset_is_searched_quantized_and_served(fitted):
 
 ON_THE_OLD_RUNTIME = """
 import sys, numpy, tflite_runtime
-from host.runtime import Network
+from host.tracking.runtime import Network
 assert tflite_runtime.__version__.startswith("2.14")
 numpy.save(sys.argv[3], Network(open(sys.argv[1], "rb").read())(numpy.load(sys.argv[2])))
 """
@@ -95,7 +95,7 @@ def old_python(request, tmp_path):
     if not shutil.which("qemu-arm-static"):
         pytest.skip("needs Debian 12 with qemu-user-static")
     pi = PIS["armv7l"]
-    if subprocess.run([*pi.python(), "-c", "import host.runtime"], capture_output=True).returncode:
+    if subprocess.run([*pi.python(), "-c", "import host.tracking.runtime"], capture_output=True).returncode:
         pi.install(build_wheel(tmp_path))
     return pi.python()
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import tomlkit
 
-from host.site import load_site
+from host.site.schema import load_site
 from host.tables import read_readings
 from training.study.sample import take_sample
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from host.heat_map import Grid
+from host.tracking.heat_map import Grid
 from training.study.following import follow, likelihoods
 from training.study.places import Places
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from host.errors import SwarmlocError
-from host.site import load_site
+from host.site.schema import load_site
 from host.tables import TableOptions, read_readings
 from tests.stored import SHARED, needs_shared
 from training.study.lesson import prepare_lesson

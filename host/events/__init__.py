@@ -1,0 +1,1 @@
+"""What happens to tags, for people to act on."""

@@ -1,0 +1,1 @@
+"""Safe handling of the files that users bring and take away."""

@@ -1,0 +1,144 @@
+"""The site: floors, receivers, tags and zones, as `site.toml` describes them."""
+
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from host.errors import did_you_mean, file_error
+from host.identity import canonical_id
+from host.site.toml_records import Misplaced, Record, parse_toml, read_toml_text
+
+SITE_FILE = "site.toml"
+SURVEY_FILE = "survey.csv"
+MODEL_FILE = "model.swarmloc"
+
+MAX_FLOOR_SIDE_M = 2000.0
+USUAL_RECEIVER_HEIGHT_M = 2.2
+
+
+def leaves_its_folder(name: str) -> bool:
+    """On any system, as a site moves between them."""
+    return any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name)))
+
+
+def _inside_site_folder(name: str) -> str:
+    if leaves_its_folder(name):
+        raise ValueError(f'image "{name}" is outside the site folder. Copy it there and give its name.')
+    return name
+
+
+def _known_time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone. Write one such as "Europe/Warsaw".') from None
+    return name
+
+
+Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Label = Annotated[str, StringConstraints(max_length=200)]
+ImageName = Annotated[Id, AfterValidator(_inside_site_folder)]
+Side = Annotated[float, Field(ge=1, le=MAX_FLOOR_SIDE_M)]
+Coordinate = Annotated[float, Field(ge=-MAX_FLOOR_SIDE_M, le=2 * MAX_FLOOR_SIDE_M)]
+Moment = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
+
+
+class Floor(Record):
+    id: Id
+    size: tuple[Side, Side]  # metres
+    name: Label = ""
+    plan: ImageName | None = None
+    walkable: ImageName | None = None
+
+
+class Receiver(Record):
+    id: Id
+    name: Label = ""
+    floor: Id | None = None  # may be left out where the site has one floor
+    position: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)] | None = None
+    since: Moment | None = None  # rows before this no longer describe it
+    retired: bool = False
+
+    @property
+    def xyz(self) -> tuple[float, float, float]:
+        """Where a placed receiver is, in metres from its floor's corner."""
+        if self.position is None:
+            raise ValueError(f'receiver "{self.id}" is not placed')
+        x, y, height = (*self.position, USUAL_RECEIVER_HEIGHT_M)[:3]
+        return x, y, height
+
+
+class Tag(Record):
+    id: Id
+    name: Label = ""
+    groups: tuple[Id, ...] = ()
+    since: Moment | None = None  # it was handed to its present holder then
+
+
+class Zone(Record):
+    id: Id
+    polygon: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=3, max_length=1000)]
+    name: Label = ""
+    floor: Id | None = None  # may be left out where the site has one floor
+    restricted: bool = False
+    allowed: tuple[Id, ...] = ()  # the tags and groups that may enter a restricted zone
+
+
+class Site(Record):
+    name: Label = ""
+    timezone: Annotated[str, AfterValidator(_known_time_zone)] | None = None
+    floors: Annotated[tuple[Floor, ...], Field(max_length=200)] = ()  # lowest first
+    receivers: Annotated[tuple[Receiver, ...], Field(max_length=5000)] = ()
+    tags: Annotated[tuple[Tag, ...], Field(max_length=20_000)] = ()
+    zones: Annotated[tuple[Zone, ...], Field(max_length=2000)] = ()
+
+    @property
+    def placed_receivers(self) -> tuple[Receiver, ...]:
+        """Those that take part in positioning."""
+        return tuple(receiver for receiver in self.receivers if receiver.position and not receiver.retired)
+
+    @property
+    def image_names(self) -> set[str]:
+        return {name for floor in self.floors for name in (floor.plan, floor.walkable) if name}
+
+    def floor_index(self, item: Receiver | Zone) -> int:
+        return 0 if item.floor is None else self._floor_keys().index(canonical_id(item.floor))
+
+    def _floor_keys(self) -> list[str]:
+        return [canonical_id(floor.id) for floor in self.floors]
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        for table in ("floors", "receivers", "tags", "zones"):
+            seen = set()
+            for index, item in enumerate(getattr(self, table)):
+                if (key := canonical_id(item.id)) in seen:
+                    raise Misplaced((table, index, "id"), f'{table[:-1]} "{item.id}" is listed twice.')
+                seen.add(key)
+        return self
+
+    @model_validator(mode="after")
+    def _floors_exist(self) -> Self:
+        floors, keys = [floor.id for floor in self.floors], self._floor_keys()
+        for table in ("receivers", "zones"):
+            for index, item in enumerate(getattr(self, table)):
+                if item.floor is not None and canonical_id(item.floor) not in keys:
+                    cause = f'floor "{item.floor}" is not under [[floors]].{did_you_mean(item.floor, floors)}'
+                    raise Misplaced((table, index, "floor"), cause)
+                if item.floor is None and len(floors) != 1 and (table == "zones" or item.position):
+                    raise Misplaced((table, index), f'{table[:-1]} "{item.id}" needs a floor.')
+        return self
+
+
+def site_file(site_dir: Path) -> Path:
+    if not (path := site_dir / SITE_FILE).is_file():
+        raise file_error(path, "there is no such file. Name the folder that holds site.toml.")
+    return path
+
+
+def load_site(site_dir: Path) -> Site:
+    path = site_file(site_dir)
+    return parse_toml(read_toml_text(path), path, Site)

@@ -1,0 +1,54 @@
+"""Zones as geometry: which one a position lies in."""
+
+import numpy as np
+
+from host.arrays import Bools, Floats, Ints
+from host.site.schema import Site, Zone
+
+_PLACES_AT_ONCE = 10_000
+
+
+def contains(zone: Zone, xy: Floats) -> Bools:
+    """Whether each of `xy` [place, 2] is inside the polygon, by the even-odd rule."""
+    x, y = xy.T
+    inside = np.zeros(len(xy), dtype=bool)
+    for (x1, y1), (x2, y2) in zip(zone.polygon, (*zone.polygon[1:], zone.polygon[0]), strict=True):
+        if y1 != y2:
+            inside ^= ((y1 > y) != (y2 > y)) & (x < x1 + (y - y1) * ((x2 - x1) / (y2 - y1)))
+    return inside
+
+
+def area_m2(zone: Zone) -> float:
+    x, y = np.array(zone.polygon).T
+    return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
+
+
+class ZoneMap:
+    """A site's zones, largest first."""
+
+    def __init__(self, site: Site) -> None:
+        order = sorted(range(len(site.zones)), key=lambda index: -area_m2(site.zones[index]))
+        self.zones = [site.zones[index] for index in order]
+        self.floor = np.array([site.floor_index(zone) for zone in self.zones], dtype=int)
+        self._index_in_site = np.array(order, dtype=int)
+        self._low = np.array([np.min(zone.polygon, axis=0) for zone in self.zones]).reshape(-1, 2)
+        self._high = np.array([np.max(zone.polygon, axis=0) for zone in self.zones]).reshape(-1, 2)
+
+    def inside(self, xy: Floats, floor: Ints) -> Bools:
+        """[place, zone]. Boxes rule out most pairs at once, so that many zones cost little more than a few."""
+        inside = floor[:, None] == self.floor
+        for axis in (0, 1):
+            inside &= (xy[:, axis, None] >= self._low[:, axis]) & (xy[:, axis, None] <= self._high[:, axis])
+        for column in np.flatnonzero(inside.any(axis=0)).tolist():
+            inside[inside[:, column], column] = contains(self.zones[column], xy[inside[:, column]])
+        return inside
+
+    def zone_at(self, xy: Floats, floor: Ints) -> Ints:
+        """The smallest zone around each place, as an index into the site's zones, or -1."""
+        found = np.full(len(xy), -1)
+        for start in range(0, len(xy) if self.zones else 0, _PLACES_AT_ONCE):
+            some = slice(start, start + _PLACES_AT_ONCE)
+            smallest_first = self.inside(xy[some], floor[some])[:, ::-1]
+            smallest = self._index_in_site[::-1][smallest_first.argmax(axis=1)]
+            found[some] = np.where(smallest_first.any(axis=1), smallest, -1)
+        return found

@@ -1,0 +1,86 @@
+"""Notices, from ordinary traffic, a receiver that reads too high or too low."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from host.arrays import Floats, Ints
+from host.tracking.heat_map import Grid
+from host.tracking.locators import Fixes, groups
+from host.tracking.model import Tile
+
+_PLACE_M = 2.0
+_PLACE_SMOOTHING = 0.25
+_PLACE_ERROR_DB = 4.0  # how far one place of a healthy site strays from the radio map
+_FEWEST_PLACES = 8
+_FRESH_PLACES = 24
+_FRESH_S = 120
+_FEWEST_HEARERS = 4
+_REVIEW_EVERY_S = 10
+_NOTICE_DB = 6.0
+_RELEASE_DB = 3.0
+
+
+class DriftWatch:
+    """Keeps each receiver's surplus over the radio map at each place, and judges by the median over places.
+
+    A still tag's fading is frozen and looks just like drift, so it counts as one place however long it stays.
+    """
+
+    def __init__(self, tiles: Sequence[Tile], receivers: int) -> None:
+        self.offsets_db = np.zeros(receivers, np.float32)
+        self._tiles = tiles
+        self._maps = [np.array(tile.expected_dbm, np.float32) for tile in tiles]
+        self._places = [Grid.spanning(tile.grid.low, tile.grid.high, _PLACE_M) for tile in tiles]
+        shapes = [(len(places), len(tile.receivers)) for places, tile in zip(self._places, tiles, strict=True)]
+        self._surplus_db = [np.zeros(shape) for shape in shapes]
+        self._seen = [np.zeros(shape, np.int64) for shape in shapes]  # the step, or 0 for never
+        self._steps = 0
+
+    def observe(self, rssi_dbm: Floats, fixes: Fixes) -> None:
+        """Take in one window's uncorrected levels and the positions found from it."""
+        self._steps += 1
+        for index in np.flatnonzero(np.bincount(fixes.part)).tolist():
+            rows = fixes.part == index
+            self._observe_tile(index, rssi_dbm[rows][:, self._tiles[index].receivers], fixes.xy[rows])
+        if self._steps % _REVIEW_EVERY_S == 0:
+            self._review()
+
+    def _observe_tile(self, index: int, rssi_dbm: Floats, xy: Floats) -> None:
+        tile, surplus_db, seen = self._tiles[index], self._surplus_db[index].ravel(), self._seen[index].ravel()
+        above_map_db = rssi_dbm - self._maps[index][tile.grid.nearest(xy)]
+        tag_strength_db, hearers = _row_medians(above_map_db - self.offsets_db[list(tile.receivers)])
+        rows, columns = np.nonzero(~np.isnan(above_map_db) & (hearers >= _FEWEST_HEARERS)[:, None])
+        cells = self._places[index].nearest(xy)[rows] * len(tile.receivers) + columns
+        counts = np.bincount(cells, minlength=len(seen))
+        sums = np.bincount(cells, above_map_db[rows, columns] - tag_strength_db[rows], len(seen))
+        now = np.flatnonzero(counts)
+        share = np.where((seen[now] > 0) & (self._steps - seen[now] < _FRESH_S), _PLACE_SMOOTHING, 1)
+        surplus_db[now] += share * (sums[now] / counts[now] - surplus_db[now])
+        seen[now] = self._steps
+
+    def _review(self) -> None:
+        receiver = np.concatenate(
+            [np.tile(t.receivers, len(p)) for t, p in zip(self._tiles, self._places, strict=True)]
+        )
+        seen, surplus_db = (
+            np.concatenate([part.ravel() for part in parts]) for parts in (self._seen, self._surplus_db)
+        )
+        known = np.flatnonzero(seen)
+        for index, rows in groups(receiver[known], most=len(known)):
+            places = known[rows]
+            if len(places) < _FEWEST_PLACES:
+                continue
+            oldest = min(self._steps - _FRESH_S, np.sort(seen[places])[-_FRESH_PLACES:][0])
+            fresh_db = surplus_db[places[seen[places] >= oldest]]
+            median_db = float(np.median(fresh_db))
+            beyond_chance_db = max(_NOTICE_DB, 5 * _PLACE_ERROR_DB / np.sqrt(len(fresh_db)))
+            is_off = abs(median_db) > (_RELEASE_DB if self.offsets_db[index] else beyond_chance_db)
+            self.offsets_db[index] = round(median_db) if is_off else 0
+
+
+def _row_medians(values: Floats) -> tuple[Floats, Ints]:
+    """Each row's median and count, without its NaNs. Many times faster than `np.nanmedian`."""
+    counts = (~np.isnan(values)).sum(axis=1)
+    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
+    return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2, counts

@@ -1,0 +1,144 @@
+"""The model file: a zip of one JSON manifest, each tile's `.tflite`, and the floor plans."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import from_json
+
+from host.errors import file_error
+from host.files.atomic import replacing
+from host.files.zips import DAMAGE, open_zip, unpacks_beyond
+from host.site.schema import Site
+from host.tracking.features import feature_count
+from host.tracking.heat_map import Grid
+from host.tracking.runtime import Network
+
+FORMAT = 1
+MAX_MODEL_BYTES = 200_000_000  # unpacked
+MAX_HISTORY = 256
+_MANIFEST = "model.json"
+_ABSURD = 1e6  # in metres or decibels; squares of less still fit a float32
+
+Index = Annotated[int, Field(ge=0)]
+
+
+class Tile(BaseModel):
+    """A region of a floor and the receivers near it."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    floor: Index  # into the model's floors
+    grid: Grid  # the points of its heat map, which reach beyond the region that it serves
+    serves: tuple[tuple[float, float], tuple[float, float]]  # low and high corners
+    receivers: tuple[Index, ...]  # into the model's placed receivers
+    history: Annotated[int, Field(ge=1, le=MAX_HISTORY)]  # windows that the network sees
+    head: Literal["heat-map", "xy"] = "heat-map"
+    radius_scale: Annotated[float, Field(gt=0, lt=_ABSURD)]  # from the head's spread to the nine-in-ten radius
+    expected_dbm: list[list[Annotated[float, Field(gt=-_ABSURD, lt=_ABSURD)]]]  # [point, receiver] the radio map
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if max(map(abs, (*self.grid.low, *self.grid.high))) >= _ABSURD:
+            raise ValueError("a tile lies outside any floor")
+        if min(self.grid.shape) < 2 or min(self.grid.spacing_m) <= 0:
+            raise ValueError("a tile's grid is empty")
+        if not all(a <= b < c <= d for a, b, c, d in zip(self.grid.low, *self.serves, self.grid.high, strict=True)):
+            raise ValueError("a tile serves a region outside its grid")
+        if len(self.expected_dbm) != len(self.grid) or set(map(len, self.expected_dbm)) != {len(self.receivers)}:
+            raise ValueError("a tile's radio map does not fit its grid")
+        return self
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    format: int = FORMAT
+    site: Site  # as it was at training, without its tags
+    calibrated: bool  # whether it learned from a survey
+    limits_dbm: list[tuple[float, float]]  # [placed receiver] readings outside these are outliers
+    tiles: Annotated[tuple[Tile, ...], Field(min_length=1)]
+    report: dict[str, Any]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        receivers = len(self.site.placed_receivers)
+        if len(self.limits_dbm) != receivers:
+            raise ValueError("its limits do not fit its receivers")
+        for tile in self.tiles:
+            if tile.floor >= len(self.site.floors) or max(tile.receivers, default=receivers) >= receivers:
+                raise ValueError("a tile names a floor or a receiver that is not there")
+        return self
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    tflites: Sequence[bytes]  # [tile]
+    plans: Mapping[int, bytes] = field(default_factory=dict)  # a JPEG for each floor that has a plan
+
+    @property
+    def site(self) -> Site:
+        return self.manifest.site
+
+    @property
+    def calibrated(self) -> bool:
+        return self.manifest.calibrated
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return self.manifest.report
+
+
+def save_model(model: Model, path: Path) -> None:
+    members = {_MANIFEST: model.manifest.model_dump_json().encode()}
+    members |= {f"tiles/{index}.tflite": tflite for index, tflite in enumerate(model.tflites)}
+    members |= {f"plans/{floor}.jpg": plan for floor, plan in model.plans.items()}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            # A bare ZipInfo has a fixed date, so that equal models are equal files.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def load_model(path: Path) -> Model:
+    with path.open("rb") as file:
+        return read_model(file, path)
+
+
+def read_model(file: BinaryIO, name: Path | str) -> Model:
+    """Read and check a whole model. It holds data only: no code in it is run."""
+    try:
+        with open_zip(file) as archive:
+            return _unpack(archive, name)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc'])) or _MANIFEST}: {first['msg']}"
+    except (*DAMAGE, OSError) as error:
+        cause = str(error.args[0] if isinstance(error, KeyError) else error).partition("\n")[0]
+    raise file_error(name, f"this is not a whole Swarmloc model ({cause}). Copy it again, or run `swarmloc fit`.")
+
+
+def _unpack(archive: zipfile.ZipFile, name: Path | str) -> Model:
+    if unpacks_beyond(archive, MAX_MODEL_BYTES):
+        raise file_error(name, f"the model unpacks to more than {MAX_MODEL_BYTES // 1_000_000} MB.")
+    fields = from_json(archive.read(_MANIFEST), allow_inf_nan=False)
+    if fields["format"] > FORMAT:
+        cause = f"the model has format {fields['format']}, and this Swarmloc reads up to {FORMAT}. Upgrade Swarmloc."
+        raise file_error(name, cause)
+    manifest = Manifest.model_validate(fields)
+    tflites = [archive.read(f"tiles/{index}.tflite") for index in range(len(manifest.tiles))]
+    for tile, tflite in zip(manifest.tiles, tflites, strict=True):
+        outputs = len(tile.grid) if tile.head == "heat-map" else 2
+        network, inputs = Network(tflite), (tile.history, feature_count(len(tile.receivers)))
+        if network.shapes != ((1, *inputs), outputs):
+            raise ValueError("a tile's network does not fit the tile")
+        # The runtime finds most faults only when it runs, which in a tick would stop the gateway at every start.
+        if not np.isfinite(network(np.zeros((2, *inputs), np.int8))).all():
+            raise ValueError("a tile's network gives no numbers")
+    plans = {floor: f"plans/{floor}.jpg" for floor in range(len(manifest.site.floors))}
+    present = set(archive.namelist())
+    return Model(manifest, tflites, {floor: archive.read(plan) for floor, plan in plans.items() if plan in present})

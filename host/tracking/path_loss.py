@@ -1,0 +1,55 @@
+"""Log-distance path loss: equations 1 and 2 of the paper."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from host.arrays import Floats, Ints
+from host.site.schema import Site
+
+TAG_HEIGHT_M = 1.1
+STOREY_HEIGHT_M = 3.2
+NEAREST_M = 0.5  # the law fails in an antenna's near field
+
+
+@dataclass(frozen=True)
+class PathLoss:
+    """The defaults are textbook values for a furnished building; a survey replaces them."""
+
+    power_dbm: float = -59.0  # at one metre
+    exponent: float = 2.2
+    floor_loss_db: float = 12.0
+
+    def rssi_dbm(self, distance_m: Floats, floors_apart: Ints | int = 0) -> Floats:
+        spreading_db = 10 * self.exponent * np.log10(np.maximum(distance_m, NEAREST_M))
+        return np.subtract(self.power_dbm - spreading_db, self.floor_loss_db * floors_apart)
+
+    def distance_m(self, rssi_dbm: Floats) -> Floats:
+        return 10 ** ((self.power_dbm - rssi_dbm) / (10 * self.exponent))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the placed receivers are."""
+
+    xyz: Floats  # [receiver, 3] metres
+    floor: Ints  # [receiver]
+
+    @classmethod
+    def of(cls, site: Site) -> "Layout":
+        placed = site.placed_receivers
+        xyz = np.array([receiver.xyz for receiver in placed]).reshape(-1, 3)
+        return cls(xyz, np.array([site.floor_index(receiver) for receiver in placed], dtype=int))
+
+    def __len__(self) -> int:
+        return len(self.floor)
+
+    def __getitem__(self, receivers: Ints) -> "Layout":
+        return Layout(self.xyz[receivers], self.floor[receivers])
+
+    def paths(self, xy: Floats, floor: Ints | int) -> tuple[Floats, Ints]:
+        """Metres and floors between tags at `xy` [place, 2] and each receiver, both [place, receiver]."""
+        floors_above = self.floor - np.broadcast_to(floor, len(xy))[:, None]
+        rise_m = self.xyz[:, 2] - TAG_HEIGHT_M + STOREY_HEIGHT_M * floors_above
+        across_m = np.linalg.norm(xy[:, None] - self.xyz[:, :2], axis=-1)
+        return np.hypot(across_m, rise_m), np.abs(floors_above)

@@ -1,0 +1,104 @@
+"""What the tracker remembers of each tag that was heard lately."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from host.arrays import Floats, Ints
+from host.tracking.features import feature_count, features
+from host.tracking.windows import to_dbm, to_milliwatts
+
+_SHORTEST_MEMORY_S = 30
+
+
+class TagMemory:
+    """Each tag has a slot, which is freed and blanked once nothing in it can matter."""
+
+    def __init__(self, receivers: int, history: int, smoothing: float) -> None:
+        """`smoothing` is the share of a smoothed level that outlasts one second."""
+        self._smoothing = smoothing
+        self._now = 0
+        self._memory_s = max(history, _SHORTEST_MEMORY_S)
+        self._slot_of: dict[str, int] = {}
+        self._tag_in: dict[int, str] = {}
+        self._free: list[int] = []
+        self._features = np.zeros((history, 0, feature_count(receivers)), np.int8)  # a ring over seconds
+        self._last_heard = np.zeros(0, np.int64)
+        self._silent_s = np.zeros(0, np.int64)  # [tag heard now] since it was last heard
+        self._power_mw = np.zeros((0, receivers), np.float32)
+        self._weight = np.zeros((0, receivers), np.float32)
+        self._floor = np.zeros(0, np.intp)  # -1 until it is known
+        self._floor_changed = np.zeros(0, np.int64)
+
+    def advance(self, now: int, tags: Sequence[str]) -> Ints:
+        """Move on to second `now`, and return the slots of the tags heard in it."""
+        if now <= self._now:
+            self._release(list(self._tag_in))
+        for second in range(max(self._now + 1, now - len(self._features) + 1), now + 1):
+            self._features[second % len(self._features)] = 0
+        self._now = now
+        silent = np.flatnonzero(self._last_heard <= now - self._memory_s)
+        self._release(silent.tolist())
+        known = self._slot_of
+        slots = np.array([known[tag] if tag in known else self._admit(tag) for tag in tags], np.intp)
+        self._silent_s = now - np.minimum(self._last_heard[slots], now)
+        self._last_heard[slots] = now
+        return slots
+
+    def forget(self, tag: str) -> None:
+        if tag in self._slot_of:
+            self._release([self._slot_of[tag]])
+
+    def record(self, slots: Ints, rssi_dbm: Floats) -> None:
+        self._features[self._now % len(self._features), slots] = features(rssi_dbm)
+
+    def recent(self, slots: Ints, history: int, columns: Ints) -> Ints:
+        """Int8 [tag, window, column], oldest first. Windows before a tag's first are silent ones."""
+        ring, capacity, width = self._features.shape
+        seconds = np.arange(self._now - history + 1, self._now + 1) % ring
+        rows = self._features.reshape(-1, width).take(seconds * capacity + slots[:, None], axis=0)
+        return rows if len(columns) == width else rows.take(columns, axis=2)
+
+    def smooth(self, slots: Ints, rssi_dbm: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """Add some rows of this second to their running means. Returns the means and their weights, from 0 to 1."""
+        slots, rssi_dbm = slots[rows], rssi_dbm[rows]
+        heard = ~np.isnan(rssi_dbm)
+        kept = (self._smoothing ** self._silent_s[rows]).astype(np.float32)[:, None]
+        self._power_mw[slots] = power = self._power_mw[slots] * kept + np.where(heard, to_milliwatts(rssi_dbm), 0)
+        self._weight[slots] = weight = self._weight[slots] * kept + heard
+        return to_dbm((power + 1e-20) / (weight + 1e-10)), weight * (1 - self._smoothing)
+
+    def floors(self, slots: Ints) -> tuple[Ints, Ints]:
+        """Each tag's last floor, or -1, and the seconds since it came there from another."""
+        return self._floor[slots], self._now - self._floor_changed[slots]
+
+    def set_floors(self, slots: Ints, floor: Ints) -> None:
+        last = self._floor[slots]
+        self._floor_changed[slots[(last >= 0) & (last != floor)]] = self._now
+        self._floor[slots] = floor
+
+    def _admit(self, tag: str) -> int:
+        if not self._free:
+            self._grow()
+        slot = self._slot_of[tag] = self._free.pop()
+        self._tag_in[slot] = tag
+        return slot
+
+    def _release(self, slots: list[int]) -> None:
+        if not slots:
+            return
+        for slot in slots:
+            del self._slot_of[self._tag_in.pop(slot)]
+        self._free += slots
+        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = self._floor_changed[slots] = 0
+        self._last_heard[slots], self._floor[slots] = np.iinfo(np.int64).max, -1
+
+    def _grow(self) -> None:
+        size = len(self._floor)
+        more = max(4, size // 2)
+        self._features = np.pad(self._features, ((0, 0), (0, more), (0, 0)))
+        self._power_mw, self._weight = (np.pad(sums, ((0, more), (0, 0))) for sums in (self._power_mw, self._weight))
+        self._last_heard = np.pad(self._last_heard, (0, more), constant_values=np.iinfo(np.int64).max)
+        self._floor = np.pad(self._floor, (0, more), constant_values=-1)
+        self._floor_changed = np.pad(self._floor_changed, (0, more))
+        self._free += reversed(range(size, size + more))

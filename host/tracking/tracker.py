@@ -1,0 +1,112 @@
+"""The one tracker: windows in, positions out, for replay and for the live gateway alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from host.arrays import Floats, Ints
+from host.identity import canonical_id
+from host.site.schema import Receiver, Site
+from host.site.zones import ZoneMap
+from host.tracking.drift import DriftWatch
+from host.tracking.locators import Fixes, PathLossLocator, TileLocator
+from host.tracking.model import Model
+from host.tracking.positions import Positions
+from host.tracking.tag_memory import TagMemory
+from host.tracking.windows import Window
+
+_FEWEST_RECEIVERS = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """Positions, with what a second look at them needs."""
+
+    positions: Positions
+    rssi_dbm: Floats  # [tag, receiver] masked, corrected and cleared of outliers
+    tile: Ints
+
+
+class Tracker:
+    """Owns all state and reads no clock.
+
+    `site` is the site as it is today, by default the model's own. Receivers that differ from the model's are masked.
+    With no model, or one that no longer describes the site, positions come from path loss alone.
+    """
+
+    def __init__(self, model: Model | None, site: Site | None = None) -> None:
+        self.site = site or (model.site if model else Site())
+        self.masked = _differing(model.site, self.site) if model else ()
+        if model and not _still_describes(model.site, self.site, self.masked):
+            model = None
+        source = model.site if model else self.site
+        self.receivers = tuple(receiver.id for receiver in source.placed_receivers)
+        self.calibrated = model is not None and model.calibrated
+        self.model = model  # None where it is not in use
+        self._locator = TileLocator(model) if model else PathLossLocator(source) if self.receivers else None
+        kind = self._locator or PathLossLocator
+        self._memory = TagMemory(len(self.receivers), kind.history, kind.smoothing)
+        self._zones = ZoneMap(self.site)
+        today = [floor.id for floor in self.site.floors]
+        self._floor_today = np.array([today.index(floor.id) for floor in source.floors], np.intp)
+        self._usable = np.array([not (model and receiver in self.masked) for receiver in self.receivers], bool)
+        self._limits_dbm = np.array(model.manifest.limits_dbm if model else [(-np.inf, np.inf)]).T
+        # Without a survey, the radio map is too rough to judge a receiver by.
+        self._drift = DriftWatch(model.manifest.tiles, len(self.receivers)) if model and model.calibrated else None
+
+    @property
+    def corrections_db(self) -> dict[str, float]:
+        """By how much each faulty receiver reads too high. That much is taken off its readings."""
+        offsets_db = self._drift.offsets_db.tolist() if self._drift else []
+        return {receiver: offset for receiver, offset in zip(self.receivers, offsets_db, strict=False) if offset}
+
+    @property
+    def inference_s(self) -> float:
+        """Time spent in the networks so far."""
+        return self._locator.inference_s if self._locator else 0.0
+
+    def step(self, window: Window) -> Positions:
+        """Locate every tag of the next window. A window that is not later than the last starts every tag afresh."""
+        return self.step_with_evidence(window).positions
+
+    def step_with_evidence(self, window: Window) -> Step:
+        tags = window.tags if self._locator else ()
+        slots = self._memory.advance(window.end, tags)
+        fixes, rssi_dbm = Fixes.blank(0), window.rssi_dbm[:0]
+        if self._locator and len(tags):
+            raw_dbm = np.where(self._usable, window.rssi_dbm, np.nan).astype(np.float32)
+            rssi_dbm = raw_dbm - self._drift.offsets_db if self._drift else raw_dbm
+            rssi_dbm[(rssi_dbm < self._limits_dbm[0]) | (rssi_dbm > self._limits_dbm[1])] = np.nan
+            fixes = self._locator.locate(self._memory, slots, rssi_dbm)
+            self._memory.set_floors(slots, fixes.floor)
+            if self._drift:
+                self._drift.observe(raw_dbm, fixes)
+        floor = self._floor_today[fixes.floor]
+        positions = Positions(window.end, tags, fixes.xy, floor, fixes.radius_m, self._zones.zone_at(fixes.xy, floor))
+        return Step(positions, rssi_dbm, fixes.part)
+
+    def forget(self, tag: str) -> None:
+        self._memory.forget(tag)
+
+
+def _geometry(site: Site) -> dict[str, tuple[Receiver, object]]:
+    return {
+        canonical_id(receiver.id): (
+            receiver,
+            (site.floors[site.floor_index(receiver)].id, receiver.xyz, receiver.since),
+        )
+        for receiver in site.placed_receivers
+    }
+
+
+def _differing(trained: Site, today: Site) -> tuple[str, ...]:
+    """Receivers that were added, moved, replaced or removed since training."""
+    then, now = _geometry(trained), _geometry(today)
+    same = {key for key in then.keys() & now.keys() if then[key][1] == now[key][1]}
+    return tuple(receiver.id for key, (receiver, _) in (now | then).items() if key not in same)
+
+
+def _still_describes(trained: Site, today: Site, masked: tuple[str, ...]) -> bool:
+    unchanged = sum(receiver.id not in masked for receiver in trained.placed_receivers)
+    floors_remain = {floor.id for floor in trained.floors} <= {floor.id for floor in today.floors}
+    return floors_remain and unchanged >= min(_FEWEST_RECEIVERS, max(1, len(today.placed_receivers)))

@@ -1,0 +1,103 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from host.errors import SwarmlocError
+from host.site.edit import SiteChanged, editing_site, site_revision
+from host.site.schema import load_site
+from tests.stored import FORMAT_1
+
+SITE = """\
+name = "Clinic"  # the east wing
+
+[[floors]]
+id = "main"
+size = [20, 10]
+
+[[receivers]]
+id = "007"
+floor = "main"
+position = [1, 2]
+
+[[receivers]]
+id = "b827eb917e19"
+position = [3, 4, 2.5]
+"""
+
+
+def load(tmp_path, text):
+    (tmp_path / "site.toml").write_text(text)
+    return load_site(tmp_path)
+
+
+def test_a_stored_site_opens_whole():
+    site = load_site(FORMAT_1)
+    assert (site.floors[0].size, len(site.placed_receivers)) == ((15, 20), 6)
+    assert site.tags[1].groups == site.zones[0].allowed == ("staff",)
+
+
+def test_height_and_a_lone_floor_are_optional(tmp_path):
+    site = load(tmp_path, SITE)
+    assert [(one.id, one.xyz) for one in site.receivers] == [("007", (1, 2, 2.2)), ("b827eb917e19", (3, 4, 2.5))]
+
+
+def test_unplaced_and_retired_receivers_are_valid_but_take_no_part(tmp_path):
+    site = load(tmp_path, SITE + 'retired = true\n[[receivers]]\nid = "spare"\n')
+    assert [receiver.id for receiver in site.placed_receivers] == ["007"]
+
+
+def test_since_is_a_moment(tmp_path):
+    site = load(tmp_path, SITE + "since = 2027-03-01T10:00:00+01:00\n")
+    assert site.receivers[1].since == datetime(2027, 3, 1, 9, tzinfo=UTC)
+
+
+def test_letter_case_a_byte_order_mark_and_foreign_keys_change_nothing(tmp_path):
+    typed = "\ufeff" + SITE.replace("position", "Position").replace("\n", "\r\n") + 'cable = "B12"\n'
+    assert load(tmp_path, typed) == load(tmp_path, SITE)
+    site = load(tmp_path, SITE.replace('floor = "main"', 'floor = "Main"'))
+    assert site.floor_index(site.receivers[0]) == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('floor = "main"', 'floor = "mian"', r'line 9: floor "mian" is not under \[\[floors\]\]. Did you mean "main"'),
+        ("position = [3", "postion = [3", 'line 14: "postion" is not a known key. Did you mean "position"'),
+        ('"007"', '"B8:27:EB:91:7E:19"', 'line 13: receiver "b827eb917e19" is listed twice'),
+        ("[20, 10]", "[20, -1]", 'line 5: "size": input should be greater'),
+        ("[1, 2]", "[1, nan]", 'line 10: "position": input should be a finite number'),
+        ('"007"', "007", "line 8: this is not valid TOML"),
+        ('"007"', "\u201c007\u201d", "line 8: .*Retype its left double quotation mark"),
+        ("[20, 10]", '[20, 10]\nplan = "../../secret.png"', "line 6: image .* is outside the site folder"),
+        pytest.param("[20, 10]", "[" * 5000, "nested too deeply|not valid TOML", id="brackets"),
+        pytest.param("size", "size" + ".a" * 50, "line 5: a key is nested too deeply", id="dots"),
+        pytest.param("20", "9" * 5000, "a number has thousands of digits", id="digits"),
+        ('floor = "main"', r'floor = "\u001b[2J"', r'floor "\?\[2J" is not under'),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
+    with pytest.raises(SwarmlocError, match=f"site.toml.*{message}"):
+        load(tmp_path, SITE.replace(old, new))
+
+
+def test_an_edit_keeps_comments(tmp_path):
+    load(tmp_path, SITE)
+    with editing_site(tmp_path) as document:
+        document["name"] = "Ward"
+    assert (tmp_path / "site.toml").read_text() == SITE.replace("Clinic", "Ward")
+
+
+def test_an_edit_never_overwrites_a_change_made_meanwhile(tmp_path):
+    load(tmp_path, SITE)
+    revision = site_revision(tmp_path)
+    load(tmp_path, SITE.replace("Clinic", "Theirs"))
+    with pytest.raises(SiteChanged), editing_site(tmp_path, revision) as document:
+        document["name"] = "Mine"
+    assert load_site(tmp_path).name == "Theirs"
+
+
+def test_an_edit_that_breaks_the_site_is_not_saved(tmp_path):
+    load(tmp_path, SITE)
+    with pytest.raises(SwarmlocError), editing_site(tmp_path) as document:
+        document["floors"][0]["id"] = "renamed"
+    assert (tmp_path / "site.toml").read_text() == SITE
