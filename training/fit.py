@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from host.errors import file_error, run_command
+from host.site.argument import add_site_argument
 from host.tables import TableOptions, add_table_arguments, read_readings
 from training.optimizers import OPTIMIZERS
 from training.settings import FULL, NETWORKS, QUICK, REFINED_LAYERS, Settings
@@ -45,26 +46,32 @@ def fit(
     return model
 
 
-def seed_number(text: str) -> int:
+def _seed_number(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**32:
         raise argparse.ArgumentTypeError("give a whole number from 0 to 4294967295")
     return int(text)
 
 
+def add_training_arguments(parser: argparse.ArgumentParser) -> None:
+    """What every command that trains takes: the site, its surveys and how to read them, a seed and a cluster."""
+    add_site_argument(parser)
+    add = parser.add_argument
+    add("--seed", type=_seed_number, default=0, metavar="N", help="the same seed gives the same result")
+    add("--survey", type=Path, action="append", default=[], metavar="FILE", help="instead of survey.csv; repeatable")
+    add("--cluster", metavar="ADDRESS", help="train on a Ray cluster, such as auto or HOST:6379")
+    add_table_arguments(parser)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="swarmloc fit", description="Search for, train and quantize a site's model.")
     add = parser.add_argument
-    add("site_dir", nargs="?", type=Path, default=Path("site"), metavar="SITE_DIR", help="default: ./site")
     add("--out", type=Path, metavar="MODEL", help="default: SITE_DIR/model.swarmloc")
     add("--quick", action="store_true", help="a rougher model in a fraction of the time")
-    add("--seed", type=seed_number, default=0, metavar="N", help="the same seed gives the same model")
-    add("--survey", type=Path, action="append", default=[], metavar="FILE", help="instead of survey.csv; repeatable")
     add("--gateway", metavar="URL", help="take the site and survey from a gateway, and send it the model")
-    add("--cluster", metavar="ADDRESS", help="train on a Ray cluster, such as auto or HOST:6379")
     add("--network", choices=NETWORKS, default=Settings.network, help="the family to search (default: %(default)s)")
     add("--optimizer", choices=OPTIMIZERS, default=Settings.optimizer, help="default: %(default)s")
     add("--refine", choices=REFINED_LAYERS, default=Settings.refine, help="layers that the swarm refines (%(default)s)")
-    add_table_arguments(parser)
+    add_training_arguments(parser)
     given = parser.parse_args()
     settings = Settings(QUICK if given.quick else FULL, given.seed, given.network, given.optimizer, given.refine)
 
@@ -72,7 +79,7 @@ def main() -> None:
     from training.summary import summary
 
     with ExitStack() as stack:
-        site_dir = given.site_dir
+        site_dir = given.site
         if given.gateway:
             from host.remote.training import borrowed_site, send_model
 
