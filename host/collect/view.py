@@ -23,7 +23,9 @@ class View:
     """With `known_distance_m`, each tag also shows the exponent that would put it that far from its receiver."""
 
     def __init__(self, site: Site, tags: Sequence[str], exponent: float, known_distance_m: float | None) -> None:
-        self._receivers = [receiver.id for receiver in site.receivers if not receiver.retired]
+        self._receivers = {
+            canonical_id(receiver.id): receiver.id for receiver in site.receivers if not receiver.retired
+        }
         self._names = dict.fromkeys(map(canonical_id, tags), "") | {canonical_id(t.id): t.name for t in site.tags}
         self._exponent, self._known_distance_m = exponent, known_distance_m
         self._nearby = Nearby()
@@ -41,7 +43,7 @@ class View:
         tags = self._nearby.tags(now)
         weakest_first = sorted((s.rssi_dbm, s.receiver, tag) for tag, sightings in tags.items() for s in sightings)
         strongest = {receiver: tag for _, receiver, tag in weakest_first}
-        receivers = list(dict.fromkeys([*self._receivers, *self._heard_at]))
+        receivers = (self._receivers | {canonical_id(name): name for name in self._heard_at}).values()
         receiver_rows = [self._receiver_row(name, now, strongest.get(name)) for name in receivers]
         shown = sorted(tags, key=lambda tag: tag not in self._names)
         shown = shown[: max((height - len(receivers) - len(notes) - 8) // 2, _FEWEST_TAG_ROWS)]

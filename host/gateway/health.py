@@ -7,6 +7,7 @@ from host.gateway.alerts import Trouble, called, trespasses
 from host.gateway.clock import ClockState
 from host.gateway.fusion import Fused
 from host.gateway.receiver_watch import ReceiverWatch
+from host.identity import canonical_id
 from host.site.schema import Receiver
 from host.wire.ledger import LEDGER_FILE
 
@@ -38,9 +39,9 @@ class Health:
         yield from trespasses(gateway.site, pipeline.tags, pipeline.zones_of)
         in_use = [receiver for receiver in gateway.site.receivers if not receiver.retired]
         self.receivers.expect((receiver.id for receiver in in_use), steady)
-        corrections_db = pipeline.tracker.corrections_db
+        corrections_db = pipeline.corrections_db()
         for receiver in in_use:
-            yield from self._of_receiver(receiver, corrections_db.get(receiver.id, 0), steady)
+            yield from self._of_receiver(receiver, corrections_db.get(canonical_id(receiver.id), 0), steady)
         yield from self._of_shared_identities(fused, steady)
         yield from self._of_files()
         yield from self._of_links(steady)

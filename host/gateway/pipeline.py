@@ -7,6 +7,7 @@ from host.events.records import Event
 from host.events.zone_events import ZoneEvents
 from host.gateway.settings import GatewaySite
 from host.gateway.tick import Presence, Tick
+from host.identity import canonical_id
 from host.site.zones import ZoneMap
 from host.tracking.model import Model
 from host.tracking.tracker import Tracker
@@ -21,6 +22,10 @@ class Pipeline:
         self.zones_of: dict[str, tuple[str, ...]] = {}  # for each tag in any, largest first
         self.seconds = 0  # stepped so far
         self._adopt(site)
+
+    def corrections_db(self) -> dict[str, float]:
+        """By canonical id: the model may spell a receiver otherwise than the site does today."""
+        return {canonical_id(receiver): offset_db for receiver, offset_db in self.tracker.corrections_db.items()}
 
     def step(self, window: Window) -> Tick:
         self.seconds += 1

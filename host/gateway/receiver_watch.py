@@ -20,16 +20,13 @@ class Heard:
 
 class ReceiverWatch:
     def __init__(self) -> None:
-        self._by_name: dict[str, Heard] = {}
         self._by_id: dict[str, Heard] = {}
         self._expected_since: dict[str, float] = {}
 
     def hear(self, message: Message, steady: float) -> None:
-        heard = self._by_name.get(message.receiver)
-        if heard is None:
-            heard = Heard(message.receiver, steady, adverts_at=steady)
-            self._by_name[message.receiver] = self._by_id[canonical_id(message.receiver)] = heard
-        heard.last = steady
+        if (heard := self.heard(message.receiver)) is None:
+            heard = self._by_id[canonical_id(message.receiver)] = Heard(message.receiver, steady, adverts_at=steady)
+        heard.name, heard.last = message.receiver, steady
         if isinstance(message, Heartbeat):
             before, heard.heartbeat = heard.heartbeat, message
             heard.restarts += bool(before and before.boot != message.boot)

@@ -54,13 +54,13 @@ def receiver_reports(gateway: Gateway) -> list[dict[str, Any]]:
     listed = {canonical_id(receiver.id) for receiver in gateway.site.receivers}
     boards = {canonical_id(board): board for board in gateway.files.secrets.value.boards}
     unlisted = [Receiver(id=board) for key, board in boards.items() if key not in listed]
-    corrections_db = gateway.pipeline.tracker.corrections_db
+    corrections_db = gateway.pipeline.corrections_db()
     return [
         _receiver_report(gateway, receiver)
         | {
             "listed": canonical_id(receiver.id) in listed,
             "has_key": canonical_id(receiver.id) in boards,
-            "correction_db": corrections_db.get(receiver.id, 0.0),
+            "correction_db": corrections_db.get(canonical_id(receiver.id), 0.0),
         }
         for receiver in (*gateway.site.receivers, *unlisted)
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from host.errors import SwarmlocError, did_you_mean
+from host.identity import canonical_id
 from host.recording.file import SURVEY_COLUMNS, ReadingsFile
 from host.recording.rows import Row, rows_of
 from host.site.schema import Site
@@ -65,7 +66,8 @@ class Survey:
         return max(self.steps[-1].end - now, 0.0) if self.steps and not self.walking else 0.0
 
     def silent_receivers(self, step: Step) -> list[str]:
-        return [item.id for item in self.site.receivers if not item.retired and item.id not in step.heard]
+        heard = set(map(canonical_id, step.heard))
+        return [item.id for item in self.site.receivers if not item.retired and canonical_id(item.id) not in heard]
 
     def stand(self, place: Place, now: float, seconds: float = STAND_S) -> Step:
         place = self.checked(place)
@@ -80,7 +82,7 @@ class Survey:
         if leg and now > leg.end:
             self._drop_last()
             raise SwarmlocError(f"That leg took over {MAX_LEG_S:.0f} s, so it was left out. Start the walk again.")
-        if leg and leg.origin.floor != place.floor:
+        if leg and canonical_id(leg.origin.floor or "") != canonical_id(place.floor or ""):
             raise SwarmlocError("A leg cannot change floors. Stop the walk, and start another on the new floor.")
         if leg and now > leg.start:
             leg.target, leg.end = place, now
@@ -147,15 +149,15 @@ class Survey:
 
     def checked(self, place: Place) -> Place:
         """The place with its floor named. Raises if it is not on the site."""
-        floors = {floor.id: floor for floor in self.site.floors}
+        floors, names = self.site.floors, [floor.id for floor in self.site.floors]
         if not floors:
             raise SwarmlocError(NO_FLOOR)
         if place.floor is None and len(floors) > 1:
-            raise SwarmlocError(f"Say which floor: {', '.join(floors)}.")
-        name = next(iter(floors)) if place.floor is None else place.floor
-        if name not in floors:
-            raise SwarmlocError(f'Floor "{name}" is not in site.toml.{did_you_mean(name, floors)}')
-        width, depth = floors[name].size
+            raise SwarmlocError(f"Say which floor: {', '.join(names)}.")
+        asked = names[0] if place.floor is None else place.floor
+        if (floor := next((floor for floor in floors if canonical_id(floor.id) == canonical_id(asked)), None)) is None:
+            raise SwarmlocError(f'Floor "{asked}" is not in site.toml.{did_you_mean(asked, names)}')
+        name, (width, depth) = floor.id, floor.size
         sides = ((place.x, width), (place.y, depth))
         if not all(math.isfinite(at) and -_OFF_FLOOR_M <= at <= side + _OFF_FLOOR_M for at, side in sides):
             raise SwarmlocError(f'{place.x:g}, {place.y:g} is off floor "{name}", which is {width:g} by {depth:g} m.')

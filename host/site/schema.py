@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from host.errors import did_you_mean, file_error
 from host.identity import canonical_id
@@ -109,6 +109,21 @@ class Site(Record):
 
     def _floor_keys(self) -> list[str]:
         return [canonical_id(floor.id) for floor in self.floors]
+
+    @field_validator("receivers", "zones")
+    @classmethod
+    def _respell(cls, items: tuple[Receiver | Zone, ...], info: ValidationInfo) -> tuple[Receiver | Zone, ...]:
+        """Name floors, tags and groups as their own entries do, so that the app and other clients can compare text."""
+        floors = {canonical_id(floor.id): floor.id for floor in info.data.get("floors", ())}
+        holders = {canonical_id(name): name for tag in info.data.get("tags", ()) for name in (*tag.groups, tag.id)}
+
+        def respelled(item: Receiver | Zone) -> Receiver | Zone:
+            names: dict[str, object] = {"floor": item.floor and floors.get(canonical_id(item.floor), item.floor)}
+            if isinstance(item, Zone):
+                names["allowed"] = tuple(holders.get(canonical_id(name), name) for name in item.allowed)
+            return item.model_copy(update=names)
+
+        return tuple(map(respelled, items))
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:

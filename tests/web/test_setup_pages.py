@@ -122,3 +122,9 @@ async def test_tags_are_enrolled_from_a_list_allowed_by_group_and_removed_with_t
     await user.form.get_by_label("Group: porters").check()
     await user.submit()
     assert set(load_site(rig.gateway.site_dir).zones[1].allowed) == {"porters", "staff"}
+
+
+async def test_a_zone_is_shown_on_its_floor_however_it_spells_that(user, rig):
+    await rig.edit('allowed = ["staff"]', 'allowed = ["AA:00:00:00:00:01"]\nfloor = "MAIN"')
+    await user.go("Set up", "Zones")
+    await user.sees("Only Nurse 1")

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import signal
 import socket
 import subprocess
@@ -159,3 +160,10 @@ def test_the_table_says_what_is_wrong_and_keeps_names_as_text():
     Console(file=(screen := io.StringIO()), width=160).print(view.render(100, [], 40))
     for words in ("Check the password", "silent for 30 s", "not heard yet", "[red]x?[2J; exponent 3.0", "SEVERAL TAGS"):
         assert words in screen.getvalue()
+
+
+def test_a_receiver_that_its_key_spells_otherwise_has_one_row():
+    view = View(Site(receivers=[{"id": "Hall"}]), [], 2, None)
+    view.add(Report("hall", 100, records({})))
+    Console(file=(screen := io.StringIO())).print(view.render(100, [], 40))
+    assert re.findall(r"hall +(\w+)", screen.getvalue(), re.IGNORECASE) == ["reporting"]

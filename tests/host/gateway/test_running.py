@@ -11,7 +11,8 @@ from host.errors import SwarmlocError
 from host.gateway import sources
 from host.gateway.serving import serving
 from host.site.secrets import Network, save_network
-from tests.boards import to_line
+from host.wire.messages import Report
+from tests.boards import records, to_line
 from tests.gateways import IN_LOBBY, IN_PHARMACY, NURSE, VISITOR, make_site, rig_of, until
 from tests.mosquitto import Mosquitto
 
@@ -50,6 +51,13 @@ async def test_a_dead_receiver_raises_one_alert_that_ends_when_it_returns(rig):
     await rig.play(2, {NURSE: IN_LOBBY})
     changes = [(event["kind"], event["alert"], event["receiver"]) for event in rig.events("alert", "clear")]
     assert changes == [("alert", "receiver_dead", "ne"), ("clear", "receiver_dead", "ne")]
+
+
+async def test_a_receiver_is_heard_however_its_keys_have_spelled_it(rig):
+    for name in ("ne", "NE", *["ne"] * 3):
+        rig.gateway.deliver(Report(name, rig.gateway.clock.now(), records({})))
+        rig.wait(30)
+    assert "ne" not in [event["receiver"] for event in rig.events("alert")]
 
 
 async def test_a_receiver_that_answers_but_hears_nothing_is_told_from_a_healthy_one(rig):

@@ -113,6 +113,14 @@ async def test_a_receiver_that_reads_high_is_flagged_and_corrected(tmp_path, wal
     assert not [event for event in healthy.events("alert") if "receiver" in event]
 
 
+async def test_a_receiver_that_was_respelled_since_the_model_is_still_flagged(tmp_path, walks):
+    async with rig_of(clinic(tmp_path / "site")) as rig:
+        await rig.edit("receiver-01", "Receiver-01")
+        await play(rig, walks, 20)
+        assert (await rig.get("/api/health"))["receivers"][0]["correction_db"] == pytest.approx(20, abs=3.5)
+        assert 'Receiver "Receiver-01" reads' in rig.alerts()["receiver_drift"]
+
+
 async def test_with_receivers_missing_the_error_grows_gently_and_the_radius_says_so(tmp_path, walks, healthy):
     async with rig_of(clinic(tmp_path / "site")) as rig:
         await play(rig, walks[~walks.receiver.isin(["receiver-02", "receiver-04"])])

@@ -98,3 +98,9 @@ def test_a_leg_may_neither_change_floors_nor_take_minutes(survey):
     with pytest.raises(SwarmlocError, match="left out"):
         survey.waypoint(at(1, 1), 400)
     assert (rows(survey), survey.walking) == ([], False)
+
+
+def test_a_floor_and_a_receiver_are_known_in_any_spelling(survey):
+    step = survey.stand(at(2, 3, "First"), 100)
+    survey.add(Report("Hall", 101, records({TAG: -60})))
+    assert (step.origin.floor, survey.silent_receivers(step)) == ("first", ["ward"])

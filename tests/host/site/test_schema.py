@@ -54,8 +54,15 @@ def test_since_is_a_moment(tmp_path):
 def test_letter_case_a_byte_order_mark_and_foreign_keys_change_nothing(tmp_path):
     typed = "\ufeff" + SITE.replace("position", "Position").replace("\n", "\r\n") + 'cable = "B12"\n'
     assert load(tmp_path, typed) == load(tmp_path, SITE)
-    site = load(tmp_path, SITE.replace('floor = "main"', 'floor = "Main"'))
-    assert site.floor_index(site.receivers[0]) == 0
+
+
+def test_a_floor_tag_or_group_is_named_as_its_own_entry_spells_it(tmp_path):
+    tag = '[[tags]]\nid = "E78F135624CE"\ngroups = ["staff"]\n'
+    zone = '[[zones]]\nid = "z"\nfloor = "MAIN"\npolygon = [[0, 0], [1, 0], [1, 1]]\n'
+    allowed = 'allowed = ["e7:8f:13:56:24:ce", "Staff", "Guests"]\n'
+    site = load(tmp_path, SITE.replace('floor = "main"', 'floor = "Main"') + tag + zone + allowed)
+    assert [item.floor for item in (*site.receivers, *site.zones)] == ["main", None, "main"]
+    assert site.zones[0].allowed == ("E78F135624CE", "staff", "Guests")
 
 
 @pytest.mark.parametrize(
