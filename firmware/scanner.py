@@ -23,6 +23,8 @@ class Scanner:
         self._patience_s = _RESTART_AFTER_S
         self._quiet_resets = counts.read(_QUIET_RESETS)
         self._radio = bluetooth.BLE()
+        # Only once: on an active radio this tears the whole stack down and builds it again.
+        self._radio.active(True)
         self._start()
 
     def check(self, now_s):
@@ -45,7 +47,6 @@ class Scanner:
             self._start()
 
     def _start(self):
-        self._radio.active(True)
         self._radio.gap_scan(None)  # type: ignore[arg-type]  # the stubs do not know that None stops a scan
         self._radio.irq(self._beacons.on_event)
         stops = self._beacons.counter(STOPS)

@@ -81,6 +81,11 @@ def test_a_scan_that_goes_deaf_is_restarted(board, fault):
     assert adverts_by_tag(run.reports[-15:]) == {TAG: 15}
 
 
+def test_a_quiet_room_restarts_the_scan_and_not_the_bluetooth_stack(board):
+    notes = board.run("board.radio.active = lambda *_: board.note(rebuilt=True)\nyield 40_000").notes
+    assert (notes["scans"], "rebuilt" in notes) == (3, False)
+
+
 def test_a_scan_that_stays_deaf_resets_the_board_less_and_less_often_until_it_hears_again(board):
     deaf = "board.radio.silent, board.radio.restart_heals = True, False\nyield 10_000_000"
     runs = [board.run(deaf).notes for _ in range(3)]
