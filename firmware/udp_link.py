@@ -10,6 +10,12 @@ _UNANSWERED_S = const(16)  # three heartbeats
 _LOOK_AGAIN_S = const(8)
 
 
+def _new_socket():
+    udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    udp.setblocking(False)
+    return udp
+
+
 class UdpLink:
     def __init__(self, host, port, wifi, messages, buffer):
         self.state = wire.TRYING
@@ -17,8 +23,7 @@ class UdpLink:
         self._name = Name(host, port)
         self._wifi, self._wire, self._buffer = wifi, messages, buffer
         self._answered_s = self._look_up_s = 0
-        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self._socket.setblocking(False)
+        self._socket = _new_socket()
 
     def send(self, messages):
         for message in messages:
@@ -35,7 +40,12 @@ class UdpLink:
             self.state, self._answered_s, self._look_up_s = wire.TRYING, now_s, now_s
             return
         try:
-            if self._wire.is_new_acknowledgement(self._socket.recv(64)):
+            answer = self._socket.recv(64)
+            if not answer:
+                # An ESP32 takes an empty datagram, as port scanners send, for a hang-up, and reads no more.
+                spent, self._socket = self._socket, _new_socket()
+                spent.close()
+            elif self._wire.is_new_acknowledgement(answer):
                 self.state, self._answered_s, self._look_up_s = wire.UP, now_s, now_s + _UNANSWERED_S
         except OSError:
             pass  # nothing has come

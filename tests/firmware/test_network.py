@@ -122,6 +122,17 @@ async def test_forged_and_echoed_acknowledgements_are_not_answers(board, tmp_pat
     assert Link.UP not in [health.gateway for health in healths(serial)]
 
 
+async def test_an_empty_datagram_does_not_leave_the_board_deaf_to_the_gateway(board, tmp_path):
+    port = free_port(socket.SOCK_DGRAM)
+    board.install(Network(**WIFI, gateway=f"127.0.0.1:{port}"))
+    # After an empty datagram, every read of an ESP32's socket is empty.
+    spoil = """if second == 0:
+        udp = __import__("sys").modules["main"].receiver._udp
+        udp._socket = type("Spent", (), {"recv": lambda *_: b"", "sendto": udp._socket.sendto, "close": list})"""
+    async with listening(open_source(f"udp:127.0.0.1:{port}")), on_console(board, tmp_path, spoil) as serial:
+        await reaches(serial, gateway=Link.UP)
+
+
 async def test_a_broker_may_die_or_stop_reading_and_little_is_sent_late(board, tmp_path):
     with Mosquitto(tmp_path) as broker:
         board.install(Network(**WIFI, broker=broker.url))
