@@ -33,6 +33,8 @@ def only_port() -> str:
 class Bootloader:
     def __init__(self, esp: Any) -> None:
         self.chip = chip_named(esp.CHIP_NAME)
+        if esp.secure_download_mode:
+            raise SwarmlocError("This board is locked in Secure Download Mode. Use another board.")
         self.mac: str = bytes(esp.read_mac()).hex()
         self._esp = cmds.run_stub(esp)
         self._esp.change_baud(_FAST_BAUD)

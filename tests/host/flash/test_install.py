@@ -67,6 +67,12 @@ def test_a_board_locked_by_secure_boot_is_not_blamed_on_the_cable(flashing, monk
         flashing(answers="\n", name="hall")
 
 
+def test_a_board_in_secure_download_mode_is_not_blamed_on_the_cable(flashing, monkeypatch):
+    monkeypatch.setattr("esptool.targets.ESP32C3ROM._post_connect", lambda esp: setattr(esp, "secure_download_mode", 1))
+    with pytest.raises(SwarmlocError, match=r"Secure Download Mode\. Use another board\.$"):
+        flashing(answers="\n", name="hall")
+
+
 @pytest.mark.parametrize("megabytes", [8, 16])
 def test_a_larger_flash_mounts_even_with_old_data_behind_the_files(tmp_path, megabytes):
     start = file_system_image(board_files(KEY, Network(), Wanted()), megabytes * 2**20)
@@ -152,15 +158,26 @@ def test_a_cable_pulled_while_writing_keeps_the_old_key(tmp_path, flashing, monk
     assert list(board_keys(tmp_path / "site").values()) == [old]
 
 
-def listen_to(tmp_path, network):
+def listen_to(tmp_path, network, scenario=STEADY_TAG):
     board = PretendBoard(tmp_path / "board", KEY).install(network)
-    with cable(tmp_path / "tty") as console, board.running(STEADY_TAG, speed=20, console=console):
+    with cable(tmp_path / "tty") as console, board.running(scenario, speed=20, console=console):
         report_health({str(tmp_path / "tty"), str(tmp_path / "renamed")}, KEY)
 
 
 def test_the_boards_own_report_is_passed_on(tmp_path, capsys):
     listen_to(tmp_path, Network(**WIFI, gateway="pi.local"))
     assert "Scanning.\nWiFi joined.\nThe gateway's name does not resolve." in capsys.readouterr().out
+
+
+def test_wifi_that_fails_once_and_then_joins_is_no_failure(tmp_path, capsys):
+    scenario = """
+        for second in range(100_000):
+            board.wifi.access_point = ("home", "password") if second > 15 else None
+            yield second * 1000 + 110
+            hear(mac(1), ibeacon(1), -60)
+    """
+    listen_to(tmp_path, Network(**WIFI, gateway="pi.local"), scenario)
+    assert "WiFi joined." in capsys.readouterr().out
 
 
 def test_a_wrong_wifi_password_fails_the_command(tmp_path, capsys):
