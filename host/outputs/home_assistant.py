@@ -18,6 +18,11 @@ def topic_level(name: str) -> str:
     return f"{re.sub(r'[^a-z0-9-]', '-', name)[:40]}_{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
 
+def birth_topics(prefix: str) -> set[str]:
+    """Where Home Assistant says that it has started. That is a setting of its own, which a new prefix does not move."""
+    return {"homeassistant/status", f"{prefix}/status"}
+
+
 def discovery(site: Site, base: str, node: str, prefix: str) -> Iterator[tuple[str, bytes]]:
     """Topics and payloads. Users' text is only ever a value: never part of a template."""
 

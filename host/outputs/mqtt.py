@@ -15,7 +15,7 @@ from host.events.zone_events import SETTLED_AFTER_POSITIONS
 from host.gateway.alerts import Alerts
 from host.gateway.pipeline import Pipeline
 from host.gateway.tick import Tick, json_line
-from host.outputs.home_assistant import discovery, topic_level
+from host.outputs.home_assistant import birth_topics, discovery, topic_level
 from host.site.schema import Site
 from host.transports.addresses import Broker
 from host.transports.mqtt import broker_client
@@ -128,12 +128,12 @@ class MqttOutput:
             return
         self.trouble = None
         topics = [f"{self._base}/tags/+", f"{self._base}/zones/+"]
-        topics += [f"{self._prefix}/+/{self._node}/+/config", f"{self._prefix}/status"] if self._prefix else []
+        topics += [f"{self._prefix}/+/{self._node}/+/config", *birth_topics(self._prefix)] if self._prefix else []
         client.subscribe([(topic, 0) for topic in topics])
         self._loop.call_soon_threadsafe(self._send_all_again)
 
     def _on_message(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
-        if message.topic == f"{self._prefix}/status":
+        if message.topic in birth_topics(self._prefix):
             if message.payload == b"online":
                 self._loop.call_soon_threadsafe(self._send_all_again)
         elif message.retain:

@@ -91,6 +91,16 @@ async def test_home_assistant_is_told_of_every_tag_and_zone_and_again_when_it_re
     assert (await retained(broker))[f"{BASE}/status"] == b"offline"
 
 
+@pytest.mark.parametrize("birth", ["homeassistant/status", "ha/status"])
+async def test_home_assistants_return_is_heard_under_another_discovery_prefix(tmp_path, broker, birth):
+    async with rig_of(make_site(tmp_path / "site", f'mqtt = "{broker.url}"\nhome_assistant = "ha"')) as rig:
+        held = await settled(rig, broker, lambda held: f"{BASE}/status" in held, {})
+        with subscribed(broker) as (client, messages):
+            client.publish(birth, "online")
+            await settled(rig, broker, lambda _: {m.topic for m in messages if not m.retain} >= held.keys(), {})
+    assert sum(topic.startswith("ha/") for topic in held) == 7
+
+
 async def test_a_start_never_calls_a_tag_away_that_is_there(tmp_path, broker):
     with subscribed(broker) as (_, messages):
         async with rig_of(make_site(tmp_path / "site", f'mqtt = "{broker.url}"')) as rig:
