@@ -47,5 +47,7 @@ class Broker:
         if ca_file and scheme == "mqtt":
             raise SwarmlocError("A certificate is only used with TLS. Start the broker's address with mqtts://.")
         host, port = host_and_port(place, 8883 if scheme == "mqtts" else 1883)
+        if not port:
+            raise SwarmlocError("A broker's port is a number from 1 to 65535.")
         topic = topic.strip("/") or default_topic
         return cls(host, port, topic, unquote(user), password, scheme == "mqtts", ca_file or None)

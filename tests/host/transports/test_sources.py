@@ -41,7 +41,7 @@ def test_sources_are_read_from_strings(text, name):
     "text",
     [
         *("COM3", "serial:", "udp:99999", "udp:a:b", "udp:a..b:1", "mqtt://", "mqtt://pi/a/#", "mqtt://pi?ca=x"),
-        *("mqtts://pi?ca=missing.pem", "mqtt://ann:hunter2@pi", "http://ann:hunter2@pi"),
+        *("mqtts://pi?ca=missing.pem", "mqtt://ann:hunter2@pi", "http://ann:hunter2@pi", "mqtt://pi:0"),
     ],
 )
 def test_a_bad_source_is_refused_without_showing_a_password(text):
