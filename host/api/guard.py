@@ -1,15 +1,13 @@
 """Who may call a route. Every route is the owner's alone unless it is marked otherwise."""
 
-from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from host.api.requests import Refusal, gateway_of
+from host.api.requests import Handler, Refusal, gateway_of
 from host.gateway.credentials import Role
 
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 H = TypeVar("H", bound=Handler)
 
 _for_viewers: set[object] = set()

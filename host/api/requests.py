@@ -13,6 +13,9 @@ from host.site.edit import SiteChanged
 
 GATEWAY = web.AppKey("gateway", Gateway)
 MAX_JSON_BYTES = 1_000_000
+_HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class Refusal(SwarmlocError):
@@ -45,9 +48,7 @@ async def body_of(request: web.Request, shape: type[G]) -> G:
 
 
 @web.middleware
-async def explain_failures(
-    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-) -> web.StreamResponse:
+async def explain_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except ValidationError as errors:
@@ -62,6 +63,4 @@ async def explain_failures(
         status, cause = 400, "The connection was lost."
     except OSError as error:
         status, cause = 507, f"The gateway cannot use its disk: {error.strerror}."
-    return web.json_response(
-        {"error": cause}, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    )
+    return web.json_response({"error": cause}, status=status, headers=_HEADERS_OF_STATUS.get(status))
