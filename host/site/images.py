@@ -22,7 +22,7 @@ def read_image(source: Path | BinaryIO, name: Path | str) -> Image.Image:
         with Image.open(source, formats=("PNG", "JPEG", "WEBP", "BMP", "GIF")) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise too_large
-            upright = (ImageOps.exif_transpose(image) or image).convert("RGBA")
+            upright = _eight_bit(ImageOps.exif_transpose(image) or image).convert("RGBA")
     except Image.DecompressionBombError:
         raise too_large from None
     except FileNotFoundError:
@@ -30,6 +30,11 @@ def read_image(source: Path | BinaryIO, name: Path | str) -> Image.Image:
     except (OSError, SyntaxError, ValueError):
         raise file_error(name, "this is not a whole PNG, JPEG, WebP, BMP or GIF image.") from None
     return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow would clip a scanner's 16-bit greys, which makes all but the very darkest white."""
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if image.mode.startswith("I") else image
 
 
 def walkable_share(path: Path, cells: tuple[int, int]) -> Floats:
