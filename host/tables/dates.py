@@ -103,7 +103,9 @@ def _fill(dates: Dates, rows: Ints, letters: Ints, match: re.Match[str]) -> None
     dates.has_seconds[rows] = bool(parts["second"])
     if parts["zone"]:
         sign = -1 if parts["sign"] == "-" else 1
-        dates.offset_s[rows] = sign * (number("zone_hour") * 3600 + number("zone_minute") * 60)
+        zone_hour, zone_minute = number("zone_hour"), number("zone_minute")
+        dates.understood[rows] &= (zone_hour < 24) & (zone_minute < 60)
+        dates.offset_s[rows] = sign * (zone_hour * 3600 + zone_minute * 60)
 
 
 def zone_offset_s(wall_clock_s: Floats, zone: str) -> Floats:

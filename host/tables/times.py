@@ -115,7 +115,8 @@ class TimeColumn:
 
 def _from_excel(days: Floats) -> Floats:
     # Days hold no exact seconds, and a hair too late would move a reading into the next window.
-    return np.round((days - _EXCEL_DAY_OF_1970) * 86400, 3)
+    with np.errstate(over="ignore"):  # infinity is refused as any other time out of range
+        return np.round((days - _EXCEL_DAY_OF_1970) * 86400, 3)
 
 
 class ScanCounter:

@@ -2,11 +2,14 @@
 
 import copy
 import os
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
+
+from host.errors import SwarmlocError
 
 SCALE = float(os.environ.get("FUZZ_SCALE", 1))
 _ODD_NUMBERS = (0, -1, 1, 2, 0.5, 1e-30, 5e-324, 1999, 2**31, 2**63, 10**30, 1e38, 1e308, float("inf"), float("nan"))
@@ -27,6 +30,14 @@ def fuzzed(examples):
         phases=(Phase.reuse, Phase.generate),  # the damage is small already, and shrinking it takes minutes
     )
     return lambda test: pytest.mark.slow(pytest.mark.timeout(0)(patient(test)))
+
+
+@contextmanager
+def refused_in_one_line():
+    try:
+        yield
+    except SwarmlocError as error:
+        assert str(error).isprintable() and len(str(error)) < 1000
 
 
 @st.composite

@@ -4,14 +4,12 @@ import io
 import json
 import tomllib
 import zipfile
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import tomlkit
 from hypothesis import given, reject
 
-from host.errors import SwarmlocError
 from host.gateway.pipeline import Pipeline
 from host.gateway.settings import GatewaySite, load_gateway_site
 from host.outputs.home_assistant import discovery
@@ -19,7 +17,7 @@ from host.site.edit import editing_site
 from host.site.schema import Site
 from host.tracking.model import load_model, read_model
 from host.tracking.windows import Window
-from tests.fuzz.damage import altered, fuzzed, spliced
+from tests.fuzz.damage import altered, fuzzed, refused_in_one_line, spliced
 from tests.stored import FORMAT_1, MODEL, model_with
 
 SITE = f"""timezone = "Europe/Oslo"
@@ -57,14 +55,6 @@ TOML_PIECES = (
 )
 MANIFEST = json.loads(zipfile.ZipFile(MODEL).read("model.json"))
 STORED = load_model(MODEL)
-
-
-@contextmanager
-def refused_in_one_line():
-    try:
-        yield
-    except SwarmlocError as error:
-        assert str(error).isprintable() and len(str(error)) < 1000
 
 
 def serves(site, model):

@@ -94,6 +94,10 @@ def test_dates_take_the_sites_zone_unless_told_otherwise(read):
         (["2023-02-28 10:00:00 CET"], {}, "is not Unix time"),
         (["2023-02-28 10:00:00", "soon", "2023-2-8 10:00:00"], {}, 'line 3: time "soon"'),
         (["23-11-14 10:00:00"], {}, "--dates"),
+        (["2023-02-28 10:00:00+99:00"], {}, "is not Unix time"),
+        (["2023-02-28 10:00:00+01:60"], {}, "is not Unix time"),
+        (["1e308"], {}, "is out of range"),
+        (["-1e308"], {"time_unit": "excel"}, "is out of range"),
         (["22:13:20"], {}, "is not Unix time"),
         (["11/14/2023 22:13"], {}, "has no seconds"),
         (["2023-10-29 02:30:00"], {"timezone": "Europe/Oslo"}, "came twice or never in Europe/Oslo"),
@@ -103,6 +107,7 @@ def test_dates_take_the_sites_zone_unless_told_otherwise(read):
         ([1700000000000, 1700000000000, 1700000000], {}, 'line 4: time "1700000000" is out of range'),
     ],
 )
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_doubtful_time_is_refused(refusal, times, options, message):
     assert message in refusal(table(*times), **options)
 
