@@ -4,17 +4,9 @@ import argparse
 import math
 from pathlib import Path
 
+from host.argument_types import positive_number
 from host.errors import SwarmlocError, run_command
 from host.site.argument import SITE_OPTION
-
-
-def _positive(text: str) -> float:
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError("give a number above 0")
 
 
 def main() -> None:
@@ -34,9 +26,13 @@ def main() -> None:
     parser.add_argument("--tag", action="append", default=[], help="a tag to record; repeatable; default: the enrolled")
     parser.add_argument("--out", type=Path, metavar="FILE", help="append readings to this CSV file")
     parser.add_argument("--survey", action="store_true", help="record a survey, to survey.csv in the site or to --out")
-    parser.add_argument("--seconds", type=_positive, metavar="N", help="stop after this; in a survey, for each point")
+    parser.add_argument(
+        "--seconds", type=positive_number, metavar="N", help="stop after this; in a survey, for each point"
+    )
     parser.add_argument("--exponent", metavar="N", help="of path loss, or corridor, open, furnished, crowded or floors")
-    parser.add_argument("--at", type=_positive, metavar="METRES", help="show the exponent for tags held this far away")
+    parser.add_argument(
+        "--at", type=positive_number, metavar="METRES", help="show the exponent for tags held this far away"
+    )
     arguments = parser.parse_args()
     if arguments.at and arguments.at < 2:
         raise SwarmlocError("An exponent cannot be measured so near. Hold the tag 2 m away or more.")
@@ -45,12 +41,11 @@ def main() -> None:
 
     import asyncio
 
-    from host.collect.activities import survey, watch
+    from host.collect.activities import survey, survey_on_gateway, watch
     from host.collect.feed import BoardFeed
     from host.recording.survey import STAND_S
     from host.remote.client import GatewayClient
     from host.remote.feed import GatewayFeed
-    from host.remote.survey import survey_on_gateway
     from host.site.schema import SURVEY_FILE
     from host.tracking.path_loss import PathLoss
     from host.tracking.proximity import parse_exponent

@@ -12,29 +12,19 @@ from rich.live import Live
 
 from host.collect.feed import Feed
 from host.collect.survey_prompt import SurveyPrompt
+from host.collect.tags import carried_tags, named_tags
 from host.collect.view import View
-from host.errors import SwarmlocError, did_you_mean
-from host.identity import canonical_id, pack_id
+from host.errors import SwarmlocError
 from host.recording.file import ReadingsFile
 from host.recording.rows import rows_of
-from host.recording.survey import NO_FLOOR, STAND_S, Survey
-from host.site.schema import Site
+from host.recording.survey import STAND_S, Survey
+from host.remote.feed import GatewayFeed
+from host.remote.survey import RemoteSurvey
 from host.tracking.path_loss import PathLoss
 from host.wire.messages import Message, Report
 from host.wire.records import TagIndex
 
 _REFRESH_S = 0.5
-
-
-def named_tags(site: Site, given: Sequence[str]) -> list[str]:
-    """Identities for names or identities; the enrolled tags when none is given."""
-    known = {canonical_id(text): tag.id for tag in site.tags for text in (tag.name, tag.id) if text}
-    tags = [known.get(canonical_id(text), canonical_id(text)) for text in given]
-    for text, tag in zip(given, tags, strict=True):
-        if pack_id(canonical_id(tag)) is None:
-            hint = did_you_mean(text, [tag.name for tag in site.tags])
-            raise SwarmlocError(f'"{text}" is not a tag\'s name, a MAC, UUID-MAJOR-MINOR or an Eddystone-UID.{hint}')
-    return list(dict.fromkeys(tags)) or [tag.id for tag in site.tags]
 
 
 async def watch(
@@ -73,18 +63,19 @@ async def watch(
 
 async def survey(feed: Feed, tags: Sequence[str], out: Path, stand_s: float = STAND_S) -> None:
     """Ask at the keyboard where the tags are, and append their labelled readings to `out`."""
-    if not feed.site.floors:
-        raise SwarmlocError(NO_FLOOR)
-    # Any other enrolled tag would be labelled with the surveyor's position.
-    if not tags and len(feed.site.tags) != 1:
-        raise SwarmlocError("Say which tag you carry, with --tag.")
-    with closing(Survey(out, feed.site, named_tags(feed.site, tags))) as sitting:
+    with closing(Survey(out, feed.site, carried_tags(feed.site, tags))) as sitting:
 
         def deliver(message: Message) -> None:
             if isinstance(message, Report):
                 sitting.add(message)
 
         await _feeding(feed, deliver, sitting.file, SurveyPrompt(sitting, feed, stand_s).run())
+
+
+async def survey_on_gateway(feed: GatewayFeed, tags: Sequence[str], stand_s: float = STAND_S) -> None:
+    """As `survey`, but the gateway records it."""
+    with closing(RemoteSurvey(feed.client, feed.site, carried_tags(feed.site, tags))) as sitting:
+        await _until_one_ends(sitting.follow(), SurveyPrompt(sitting, feed, stand_s).run())
 
 
 async def _feeding(
@@ -104,10 +95,15 @@ async def _feeding(
             if file:
                 file.sync()
 
-    tasks = [asyncio.create_task(job) for job in (feed.run(messages.put_nowait), take(), sync(), work)]
+    await _until_one_ends(feed.run(messages.put_nowait), take(), sync(), work)
+
+
+async def _until_one_ends(*jobs: Coroutine[Any, Any, None]) -> None:
+    tasks = [asyncio.create_task(job) for job in jobs]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
+        for task in done:  # all of them, so that one which ended well does not hide another's failure
+            task.result()
     finally:
         for task in tasks:
             task.cancel()

@@ -4,16 +4,13 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from host.collect.activities import named_tags
-from host.collect.survey_prompt import SurveyPrompt
 from host.errors import SwarmlocError
-from host.recording.survey import NO_FLOOR, STAND_S, Place, Step, Survey
+from host.recording.survey import STAND_S, Place, Step, Survey
 from host.remote.client import GatewayClient, GatewayUnreachable
-from host.remote.feed import GatewayFeed
 from host.site.schema import Site
 
 _POLL_S = 0.3
@@ -77,16 +74,3 @@ class RemoteSurvey(Survey):
             )
             for told in state["steps"]
         ]
-
-
-async def survey_on_gateway(feed: GatewayFeed, tags: Sequence[str], stand_s: float = STAND_S) -> None:
-    if not feed.site.floors:
-        raise SwarmlocError(NO_FLOOR)
-    if not tags and len(feed.site.tags) != 1:
-        raise SwarmlocError("Say which tag you carry, with --tag.")
-    with closing(RemoteSurvey(feed.client, feed.site, named_tags(feed.site, tags))) as sitting:
-        tasks = [asyncio.create_task(job) for job in (sitting.follow(), SurveyPrompt(sitting, feed, stand_s).run())]
-        done, waiting = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in waiting:
-            task.cancel()
-        done.pop().result()

@@ -1,9 +1,10 @@
 """What a user may say about a table that the table cannot say itself. Imports neither numpy nor pandas."""
 
 import argparse
-import math
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self, get_args
+
+from host.argument_types import positive_number
 
 DateOrder = Literal["day-first", "month-first"]
 TimeUnit = Literal["s", "ms", "us", "ns", "excel"]
@@ -48,7 +49,7 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timezone", metavar="ZONE", help="of dates that state none (default: the site's, or else UTC)")
     add("--decimal", choices=get_args(DecimalMark), help="the decimal mark, for a number such as 1,234")
     add("--unsigned-rssi", choices=get_args(UnsignedRssi), help="negate: 67 is -67 dBm; byte: 189 is -67 dBm")
-    add("--cell-size", type=_metres, metavar="METRES", help="the side of a grid cell such as O02")
+    add("--cell-size", type=positive_number, metavar="METRES", help="the side of a grid cell such as O02")
     add("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")
     add("--encoding", default=TableOptions.encoding, metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
 
@@ -62,13 +63,3 @@ def _meaning(text: str) -> tuple[str, str]:
     if not header or not meaning:
         raise argparse.ArgumentTypeError('write HEADER=MEANING, such as "Level=rssi"')
     return header, meaning
-
-
-def _metres(text: str) -> float:
-    try:
-        metres = float(text)
-    except ValueError:
-        metres = math.nan
-    if not 0 < metres < math.inf:
-        raise argparse.ArgumentTypeError("write a length in metres, such as 3.048")
-    return metres

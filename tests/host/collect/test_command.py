@@ -113,6 +113,7 @@ def test_a_survey_at_the_keyboard(site, tmp_path):
     [
         (SITE, ["--site", "elsewhere"], "no board was flashed"),
         (SITE, ["--tag", "Wheelchiar"], 'Did you mean "Wheelchair"'),
+        (SITE.replace('ir"}', 'ir"}, {id = "aa0000000001", name = "wheelchair"}'), ["--tag", "Wheelchair"], "2 tags"),
         ("", ["--out", "a.csv"], "Only named tags"),
         ("", ["--survey"], "no floor"),
         (SITE.partition("tags")[0], ["--survey"], "which tag you carry"),
