@@ -2,19 +2,14 @@
 
 import difflib
 import io
-import json
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
+from host.extras import extra_of, install_command
+
 _LONGEST_TEXT = 800
-_EXTRA_OF_MODULE = {
-    **dict.fromkeys(("joblib", "keras", "matplotlib", "optuna", "scipy", "sklearn", "tensorflow"), "train"),
-    "threadpoolctl": "train",
-    "ray": "cluster",
-    **dict.fromkeys(("esptool", "littlefs", "platformdirs"), "flash"),
-}
 
 
 class SwarmlocError(Exception):
@@ -56,20 +51,6 @@ def run_command(main: Callable[[], int | None]) -> NoReturn:
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except ModuleNotFoundError as error:
-        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
-        if extra is None:
+        if (extra := extra_of(error.name or "")) is None:
             raise
-        sys.exit(f'This command needs the "{extra}" extra. Run: {_install_command(extra)}')
-
-
-def _install_command(extra: str) -> str:
-    """For this Python, and from where this copy came (PEP 610): the bare name could fetch a stranger's package."""
-    from importlib.metadata import distributions
-
-    recorded = (found.read_text("direct_url.json") for found in distributions(name="swarmloc"))
-    origin = json.loads(next(filter(None, recorded), "{}"))
-    url = origin.get("url")
-    if vcs := origin.get("vcs_info"):  # older pips take no such URL without a host
-        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
-    wanted = f"swarmloc[{extra}] @ {url}" if url else f".[{extra}]"
-    return f'{sys.executable} -m pip install "{wanted}"'
+        sys.exit(f'This command needs the "{extra}" extra. Run: {install_command(extra)}')

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from host.identity import canonical_id
-from host.readings import is_possible
 from host.tracking.windows import Rows, Window, average_seconds
 from host.wire.messages import Report
-from host.wire.records import TagIndex, is_shared, join_records, rssi_dbm
+from host.wire.records import TagIndex, is_reading, is_shared, join_records, rssi_dbm
 
 CLOSES_AFTER_S = 1.0  # second k is closed at k + 1
 MOST_RECORDS_A_SECOND = 500_000
@@ -63,7 +62,7 @@ class Fusion:
         columns = np.array([senders[report.receiver] for report in reports], np.intp)
         column = np.repeat(columns, np.array([len(report.records) for report in reports], np.intp))
         tag, level, shared = tags.find(records), rssi_dbm(records), is_shared(records)
-        kept = np.flatnonzero((tag >= 0) & is_possible(level) & ~shared & (records["count"] > 0))
+        kept = np.flatnonzero((tag >= 0) & is_reading(records))
         self.readings += len(kept)
         rows = Rows(np.full(len(kept), float(second)), tag[kept], column[kept], level[kept], records["count"][kept])
         means = average_seconds(rows, len(receivers))

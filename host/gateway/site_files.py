@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from host.errors import SwarmlocError
+from host.files.paths import version_of
 from host.gateway.credentials import Credentials, change_credentials, read_credentials
 from host.gateway.settings import GatewaySite, load_gateway_site
 from host.site.edit import editing_site
@@ -27,7 +28,7 @@ class Followed(Generic[T]):
 
     def refresh(self, *, at_once: bool) -> None:
         """Unless `at_once`, a file must look the same twice running: an editor may be halfway through saving it."""
-        before, self._last_seen = self._last_seen, self._signature()
+        before, self._last_seen = self._last_seen, version_of(self.path)
         if self._last_seen == self._read_at or not (at_once or self._last_seen == before):
             return
         self._read_at = self._last_seen
@@ -37,13 +38,6 @@ class Followed(Generic[T]):
             self.refusal = str(error)
         except OSError as error:
             self.refusal = f"{self.path}: {error.strerror}."
-
-    def _signature(self) -> object:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,11 @@ def has_rows(path: Path) -> bool:
     return False
 
 
+def _private(name: str, flags: int) -> int:
+    """Where people were is for the owner alone."""
+    return os.open(name, flags, 0o600)
+
+
 class ReadingsFile:
     """Appends to `path`, in the columns that it already has. `needed` are those it cannot do without."""
 
@@ -37,8 +42,7 @@ class ReadingsFile:
                 opened.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False))
             except Timeout:
                 raise file_error(path, "it is being recorded already. Stop that recording first.") from None
-            # Where people were is for the owner alone.
-            self._file = opened.enter_context(open(path, "a+b", 0, opener=lambda p, flags: os.open(p, flags, 0o600)))
+            self._file = opened.enter_context(open(path, "a+b", 0, opener=_private))
             self._columns = self._prepare(list(columns), (*READING_COLUMNS[:4], *needed))
             self._opened = opened.pop_all()
 
@@ -96,7 +100,7 @@ class ReadingsFile:
             self._file.seek(whole)
             if tail := self._file.read().strip(b"\0"):
                 aside = self.path.with_name(f"{self.path.name}.torn")
-                with open(aside, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                with open(aside, "ab", opener=_private) as file:
                     file.write(tail + b"\n")
             self.cut(whole)
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from host.readings import is_possible
 from host.wire.messages import Report
-from host.wire.records import TagIndex, is_shared, rssi_dbm
+from host.wire.records import TagIndex, is_reading, rssi_dbm
 
 
 class Row(NamedTuple):
@@ -23,6 +22,6 @@ class Row(NamedTuple):
 def rows_of(report: Report, tags: TagIndex) -> list[Row]:
     records = report.records
     tag, mean = tags.find(records), rssi_dbm(records)
-    kept = np.flatnonzero((tag >= 0) & is_possible(mean) & ~is_shared(records) & (records["count"] > 0))
+    kept = np.flatnonzero((tag >= 0) & is_reading(records))
     columns = (column[kept].tolist() for column in (tag, mean, records["count"], records["max"]))
     return [Row(report.time, report.receiver, tags.tags[index], *rest) for index, *rest in zip(*columns, strict=True)]

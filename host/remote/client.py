@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from pydantic import ValidationError
+
 from host.errors import SwarmlocError
 from host.gateway.address import running_url
 from host.gateway.credentials import read_credentials
@@ -71,7 +73,10 @@ class GatewayClient:
         return f"{self.host}:{self.port}"
 
     def site(self) -> Site:
-        return Site.model_validate(self.json("GET", "/api/site"))
+        try:
+            return Site.model_validate(self.json("GET", "/api/site"))
+        except ValidationError:
+            raise SwarmlocError(f"{self.name}: its site cannot be read. Use the same Swarmloc on both.") from None
 
     def json(self, method: str, path: str, body: object = None) -> Any:
         with self.request(method, path, None if body is None else json.dumps(body).encode()) as response:

@@ -9,12 +9,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import tomlkit
-from pydantic import ValidationError
 
 from host.errors import SwarmlocError
 from host.files.atomic import replace_bytes, replacing
 from host.remote.client import GatewayClient
-from host.site.schema import SITE_FILE, SURVEY_FILE, Site
+from host.site.schema import SITE_FILE, SURVEY_FILE
 
 _client_at = cache(GatewayClient.at)  # so that the key is asked for only once
 
@@ -27,10 +26,7 @@ def borrowed_site(url: str) -> Iterator[Path]:
     same command resumes the search, and a model that could not be sent is not lost.
     """
     client = _client_at(url)
-    try:
-        site = Site.model_validate(client.json("GET", "/api/site")).model_copy(update={"tags": ()})
-    except ValidationError:
-        raise SwarmlocError(f"{client.name}: its site cannot be read. Use the same Swarmloc on both.") from None
+    site = client.site().model_copy(update={"tags": ()})
     folder = Path("borrowed-" + re.sub(r"[^\w.]", "-", client.name))
     folder.mkdir(mode=0o700, exist_ok=True)
     replace_bytes(folder / ".gitignore", b"*\n")

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from host.errors import file_error
 from host.files.atomic import replacing
+from host.files.paths import leaves_its_folder
 from host.files.zips import DAMAGE, open_zip
 from host.gateway.address import URL_FILE, sole_gateway
 from host.history.database import HISTORY_FILE, reading
-from host.site.schema import SITE_FILE, leaves_its_folder, site_file
+from host.site.schema import SITE_FILE, site_file
 
 FORMAT = 1
 MAX_FILES = 100_000

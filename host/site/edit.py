@@ -1,6 +1,5 @@
 """Changes to `site.toml` that keep a person's comments and never overwrite a change made meanwhile."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,25 +17,23 @@ class SiteChanged(SwarmlocError):
     """The file is no longer the one that an edit was based on."""
 
 
-def site_revision(site_dir: Path) -> str:
-    path = site_dir / SITE_FILE
-    return hashlib.sha256(path.read_bytes() if path.exists() else b"").hexdigest()[:16]
-
-
 @contextmanager
-def editing_site(site_dir: Path, based_on: str | None = None) -> Iterator[tomlkit.TOMLDocument]:
+def editing_site(site_dir: Path) -> Iterator[tomlkit.TOMLDocument]:
     """Yield the document, created if need be, and save it if it is still a valid site."""
     path = site_dir / SITE_FILE
     site_dir.mkdir(parents=True, exist_ok=True)
     with FileLock(site_dir / ".site.lock"):
-        revision = based_on or site_revision(site_dir)
-        text = read_toml_text(path) if path.exists() else ""
+        text = _text_of(path)
         parse_toml(text, path, Site)
         document = tomlkit.parse(text)
         yield document
         edited = tomlkit.dumps(document)
         parse_toml(edited, path, Site)
-        if site_revision(site_dir) != revision:
+        if _text_of(path) != text:  # a person's editor takes no lock
             raise SiteChanged(f"{path}: it was changed meanwhile. Reload it and make the change again.")
         if edited != text or not path.exists():
             replace_bytes(path, edited.encode())
+
+
+def _text_of(path: Path) -> str:
+    return read_toml_text(path) if path.exists() else ""

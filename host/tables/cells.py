@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from host.arrays import Bools, Ints
-from host.errors import SwarmlocError, file_error
+from host.errors import SwarmlocError, file_error, printable
 from host.tables.layout import Layout
 from host.tables.meanings import Column
 from host.tables.source import Block
@@ -49,8 +49,9 @@ class Cells:
             row = int(rows.argmax())
             value = self.table[column.index].iloc[row]
             text = "" if pd.isna(value) else str(value).removesuffix(".0" if isinstance(value, float) else "")
-            shown = "".join(letter if letter.isprintable() else "?" for letter in text[:60])
-            raise self.error(row, f'{column.name} "{shown}" {cause}' if text else f"{column.name} is blank.")
+            raise self.error(
+                row, f'{column.name} "{printable(text[:60])}" {cause}' if text else f"{column.name} is blank."
+            )
 
     def error(self, row: int, cause: str) -> SwarmlocError:
         return file_error(self.path, cause, int(self.line[row]))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from host.errors import SwarmlocError
+from host.files.paths import version_of
 
 _NICENESS = 10
 
@@ -64,8 +65,7 @@ class Answer:
 
     async def get(self) -> Any:
         async with self._working:
-            found = {name: path.stat() for name in self._inputs if (path := self._site_dir / name).exists()}
-            version = [(name, status.st_ino, status.st_size, status.st_mtime_ns) for name, status in found.items()]
+            version = [version_of(self._site_dir / name) for name in self._inputs]
             if version != self._known[0]:
                 self._known = version, json.loads(await output_of(self._module, self._site_dir))
             return self._known[1]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from host.arrays import Bools, Floats, Ints
 from host.identity import MAC_KIND, canonical_id, pack_id
+from host.readings import is_possible
 
 RECORD = np.dtype(
     [
@@ -33,6 +34,11 @@ def rssi_dbm(records: Records) -> Floats:
 def is_shared(records: Records) -> Bools:
     """Where several tags send one identity at once, so that the mean describes none of them."""
     return records["flags"] & SHARED_IDENTITY != 0
+
+
+def is_reading(records: Records) -> Bools:
+    """Those that may be used. Windows and recordings must agree on this, or a replay would differ from the live run."""
+    return is_possible(rssi_dbm(records)) & ~is_shared(records) & (records["count"] > 0)
 
 
 def join_records(parts: Sequence[Records]) -> Records:

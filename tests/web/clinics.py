@@ -7,15 +7,13 @@ from pathlib import Path
 from host.site.schema import load_site
 from host.site.secrets import enrol_board
 from host.tracking.model import load_model, save_model
-
-STORED = Path(__file__).parent.parent / "fixtures" / "format1"
-MODEL = STORED / "model.swarmloc"
+from tests.stored import FORMAT_1, MODEL
 
 
 def copy_clinic(site_dir: Path) -> Path:
     site_dir.mkdir()
     for name in ("site.toml", "plan.png", "walkable.png", "model.swarmloc"):
-        shutil.copy(STORED / name, site_dir)
+        shutil.copy(FORMAT_1 / name, site_dir)
     for receiver in load_site(site_dir).receivers:
         enrol_board(site_dir, receiver.id)
     return site_dir

@@ -15,7 +15,8 @@ from host.remote.training import borrowed_site, send_model
 from host.site.images import read_image
 from host.site.schema import load_site
 from tests.gateways import until
-from tests.web.clinics import STORED, another_model
+from tests.stored import FORMAT_1
+from tests.web.clinics import another_model
 from tests.web.users import eventually
 
 
@@ -27,7 +28,7 @@ def on_a_laptop(tmp_path, monkeypatch):
 
 async def test_a_laptop_borrows_what_training_reads_and_no_secret_and_sends_a_model_back(clinic, tmp_path):
     site_dir, link = clinic.gateway.site_dir, clinic.served.link
-    shutil.copy(STORED / "readings.csv", site_dir / "survey.csv")
+    shutil.copy(FORMAT_1 / "readings.csv", site_dir / "survey.csv")
     await clinic.edit("[[floors]]", "[gateway]\nretention_days = 3\n\n[[floors]]")
 
     def borrow():
@@ -107,7 +108,7 @@ def test_the_app_costs_the_gateway_no_heavy_import():
 
 @pytest.mark.slow
 async def test_fit_on_a_laptop_gives_the_gateway_a_new_model(clinic):
-    shutil.copy(STORED / "readings.csv", clinic.gateway.site_dir / "survey.csv")
+    shutil.copy(FORMAT_1 / "readings.csv", clinic.gateway.site_dir / "survey.csv")
     before = clinic.gateway.pipeline.model
     command = [sys.executable, "-m", "training.fit", "--quick", "--gateway", clinic.served.link]
     await asyncio.to_thread(subprocess.run, command, check=True)

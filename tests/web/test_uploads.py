@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 from host.web.pictures import MAX_UPLOAD_BYTES
-from tests.web.clinics import MODEL, another_model
+from tests.stored import MODEL
+from tests.web.clinics import another_model
 from tests.web.users import plan_png
 
 

@@ -2,7 +2,6 @@ import asyncio
 import csv
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +15,8 @@ from host.wire.records import identities, make_records
 from simulator.building import Building
 from simulator.recordings import record_walks
 from tests.gateways import rig_of, until
+from tests.stored import FORMAT_1
 
-FIXTURES = Path(__file__).parents[2] / "fixtures" / "format1"
 CLINIC = Building(bays=3)
 TAGS, SECONDS = 12, 90
 
@@ -37,9 +36,9 @@ def walks():
 
 def clinic(site_dir):
     site_dir.mkdir()
-    shutil.copy(FIXTURES / "model.swarmloc", site_dir)
+    shutil.copy(FORMAT_1 / "model.swarmloc", site_dir)
     more = "".join(f'\n[[tags]]\nid = "0200{number:08x}"\n' for number in range(3, TAGS + 1))
-    (site_dir / "site.toml").write_text((FIXTURES / "site.toml").read_text() + more)
+    (site_dir / "site.toml").write_text((FORMAT_1 / "site.toml").read_text() + more)
     for receiver in load_site(site_dir).receivers:
         enrol_board(site_dir, receiver.id)
     return site_dir
