@@ -1,7 +1,8 @@
 """The `[gateway]` table of `site.toml`."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -15,22 +16,19 @@ HTTP_PORT = 8531
 MQTT_TOPIC = "swarmloc/gateway"
 
 
-def _is_source(text: str) -> str:
-    try:
-        open_source(text.partition("?ca=")[0])
-    except SwarmlocError as error:
-        raise ValueError(str(error)) from None
-    return text
+def _readable_by(read: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            read(text)
+        except SwarmlocError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return AfterValidator(check)
 
 
-def _is_broker(text: str) -> str:
-    try:
-        Broker.parse(text)
-    except SwarmlocError as error:
-        raise ValueError(str(error)) from None
-    return text
-
-
+SourceAddress = Annotated[str, _readable_by(lambda text: open_source(text.partition("?ca=")[0]))]
+BrokerAddress = Annotated[str, _readable_by(Broker.parse)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Seconds = Annotated[int, Field(ge=2, le=7 * 86400)]
 
@@ -41,8 +39,8 @@ class Settings(Record):
     udp_port: Port = UDP_PORT
     tls_certificate: str | None = None  # files are found from the site folder
     tls_key: str | None = None
-    sources: tuple[Annotated[str, AfterValidator(_is_source)], ...] = ()  # besides UDP and the boards' broker
-    mqtt: Annotated[str, AfterValidator(_is_broker)] | None = None
+    sources: tuple[SourceAddress, ...] = ()  # besides UDP and the boards' broker
+    mqtt: BrokerAddress | None = None
     home_assistant: str = Field("homeassistant", pattern=r"^[\w/-]{0,100}$")  # the discovery prefix; empty for none
     retention_days: Annotated[float, Field(ge=0, le=36500)] = 30
     flush_s: Literal[1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60] = 60
@@ -66,6 +64,12 @@ class Settings(Record):
 
 
 class GatewaySite(Site):
+    # But for "host", which people also note beside a receiver.
+    homes: ClassVar[Mapping[str, str]] = {
+        **Site.homes,
+        **dict.fromkeys(Settings.model_fields.keys() - {"host"}, "gateway"),
+    }
+
     gateway: Settings = Field(default_factory=Settings)
 
 

@@ -1,13 +1,15 @@
 """The site: floors, receivers, tags and zones, as `site.toml` describes them."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from host.errors import did_you_mean, file_error
+from host.files.paths import leaves_its_folder
 from host.identity import canonical_id
 from host.site.toml_records import Misplaced, Record, parse_toml, read_toml_text
 
@@ -17,11 +19,6 @@ MODEL_FILE = "model.swarmloc"
 
 MAX_FLOOR_SIDE_M = 2000.0
 USUAL_RECEIVER_HEIGHT_M = 2.2
-
-
-def leaves_its_folder(name: str) -> bool:
-    """On any system, as a site moves between them."""
-    return any(path.anchor or ".." in path.parts for path in (PurePosixPath(name), PureWindowsPath(name)))
 
 
 def _inside_site_folder(name: str) -> str:
@@ -88,6 +85,8 @@ class Zone(Record):
 
 
 class Site(Record):
+    homes: ClassVar[Mapping[str, str]] = {"timezone": ""}
+
     name: Label = ""
     timezone: Annotated[str, AfterValidator(_known_time_zone)] | None = None
     floors: Annotated[tuple[Floor, ...], Field(max_length=200)] = ()  # lowest first

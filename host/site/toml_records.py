@@ -1,17 +1,21 @@
 """TOML that people type, read into checked records, with errors that name the line."""
 
+import logging
 import re
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from host.errors import did_you_mean, file_error
 
 MAX_TOML_BYTES = 8_000_000
+_MOST_WARNINGS = 5
 # tomllib's time and memory grow with the square of a dotted key's parts.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
 
@@ -30,6 +34,9 @@ class Record(BaseModel):
     """Unknown keys are allowed, as other programs may add some; near misses of known keys are typing errors."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+    homes: ClassVar[
+        Mapping[str, str]
+    ] = {}  # for keys that people put in the wrong table: the right one, or "" for none
 
     @model_validator(mode="before")
     @classmethod
@@ -62,7 +69,7 @@ def parse_toml(text: str, path: Path, record: type[R]) -> R:
     if deep := _DEEP_KEY.search(text):
         raise file_error(path, "a key is nested too deeply.", text.count("\n", 0, deep.start()) + 1)
     try:
-        return record.model_validate(tomllib.loads(text))
+        checked = record.model_validate(tree := tomllib.loads(text))
     except RecursionError:
         raise file_error(path, "its brackets are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
@@ -80,6 +87,31 @@ def parse_toml(text: str, path: Path, record: type[R]) -> R:
         raise file_error(path, cause, _line_of(place, text)) from None
     except ValueError:  # tomllib passes on Python's own refusal
         raise file_error(path, "a number has thousands of digits.") from None
+    # Not a refusal: earlier releases opened such files.
+    for stray, advice in islice(_strays(tree, record), _MOST_WARNINGS):
+        _warn_once(str(file_error(path, advice, _line_of(stray, text))))
+    return checked
+
+
+def _strays(tree: dict[str, Any], record: type[Record]) -> Iterator[tuple[Place, str]]:
+    """Keys that are surely meant for us and have no effect. A line added at the end falls into the last table."""
+    tables: list[tuple[Place, object]] = [((), tree)]
+    for name, value in tree.items():
+        if f"{name.lower()}s" in record.model_fields and isinstance(value, list | dict):
+            yield (name,), f'"{name}" is ignored. Did you mean [[{name.lower()}s]]?'
+        if name.lower() in record.model_fields:
+            is_array = isinstance(value, list)
+            tables += [((name, index), item) for index, item in enumerate(value)] if is_array else [((name,), value)]
+    for place, table in tables:
+        for key in table if isinstance(table, dict) else ():
+            if (home := record.homes.get(key.lower())) not in (None, str(place[0]).lower() if place else ""):
+                where = f"under [{home}]" if home else "above the first table"
+                yield (*place, key), f'"{key}" is ignored here. Move it {where}.'
+
+
+@lru_cache(maxsize=100)
+def _warn_once(line: str) -> None:
+    logging.getLogger("swarmloc").warning("%s", line)
 
 
 def _line_of(place: Place, text: str) -> int | None:

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from host.errors import SwarmlocError
-from host.site.edit import SiteChanged, editing_site, site_revision
+from host.gateway.settings import load_gateway_site
+from host.site.edit import SiteChanged, editing_site
 from host.site.schema import load_site
 from tests.stored import FORMAT_1
 
@@ -87,6 +88,24 @@ def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
         load(tmp_path, SITE.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (SITE + 'timezone = "Asia/Tokyo"', 'line 15: "timezone" is ignored here. Move it above the first table.'),
+        (SITE + "retention_days = 7", 'line 15: "retention_days" is ignored here. Move it under [gateway].'),
+        ("Retention_days = 7\n" + SITE, 'line 1: "Retention_days" is ignored here. Move it under [gateway].'),
+        (SITE + '[[receiver]]\nid = "new"', 'line 15: "receiver" is ignored. Did you mean [[receivers]]?'),
+        (f'timezone = "UTC"\n{SITE}host = "esp-2"\n[Gateway]\nretention_days = 7\n[ours]\ntimezone = 1', None),
+    ],
+    ids=["last", "no table", "first", "singular", "all in place"],
+)
+def test_a_key_that_has_no_effect_where_it_stands_is_pointed_out_once(tmp_path, caplog, text, warning):
+    (tmp_path / "site.toml").write_text(text)
+    for _ in range(2):
+        assert len(load_gateway_site(tmp_path).receivers) == 2
+    assert caplog.messages == ([f"{tmp_path / 'site.toml'}, {warning}"] if warning else [])
+
+
 def test_an_edit_keeps_comments(tmp_path):
     load(tmp_path, SITE)
     with editing_site(tmp_path) as document:
@@ -96,9 +115,8 @@ def test_an_edit_keeps_comments(tmp_path):
 
 def test_an_edit_never_overwrites_a_change_made_meanwhile(tmp_path):
     load(tmp_path, SITE)
-    revision = site_revision(tmp_path)
-    load(tmp_path, SITE.replace("Clinic", "Theirs"))
-    with pytest.raises(SiteChanged), editing_site(tmp_path, revision) as document:
+    with pytest.raises(SiteChanged), editing_site(tmp_path) as document:
+        load(tmp_path, SITE.replace("Clinic", "Theirs"))
         document["name"] = "Mine"
     assert load_site(tmp_path).name == "Theirs"
 
