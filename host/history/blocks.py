@@ -71,14 +71,16 @@ def pack_blocks(seconds: Sequence[Second], code_of: dict[str, int]) -> Iterator[
         yield start, key // len(floors), floors[key % len(floors)], packed[first:last]
 
 
-def unpack_blocks(blocks: Sequence[tuple[int, bytes]], start: int, end: int) -> Track:
-    """What one tag's blocks, each minute's oldest write first, hold of start <= time < end."""
+def unpack_blocks(blocks: Sequence[tuple[int, bytes]], start: int, end: int, every_s: int) -> Track:
+    """The first position of each `every_s` in start <= time < end. Each minute's oldest block must come first."""
     packed = np.frombuffer(b"".join(positions for _, positions in blocks), _POSITION)
     counts = [len(positions) // _POSITION.itemsize for _, positions in blocks]
     time = np.repeat(np.array([minute for minute, _ in blocks], np.int64), counts) + packed["second"]
     # After the clock was set back a second can be held twice. The later write has the better clock.
     time, latest = np.unique(time[::-1], return_index=True)
-    wanted = (time >= start) & (time < end)
+    wanted = np.arange(*time.searchsorted((start, end)))
+    steps = time[wanted] // every_s
+    wanted = wanted[steps != np.append(-1, steps[:-1])]
     packed = packed.take(len(packed) - 1 - latest[wanted])  # indexing copies records far more slowly
     return Track(time[wanted], np.stack([packed["x"], packed["y"]], 1) * _STEP_M, packed["radius"] * _RADIUS_STEP_M)
 

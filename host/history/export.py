@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import datetime, tzinfo
+from functools import cache
 
 import numpy as np
 
@@ -42,7 +43,12 @@ def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: in
 
 def csv_lines(columns: Sequence[str], rows: Sequence[Row], zone: tzinfo, *, header: bool = False) -> bytes:
     """A table with a `time` gets a last column, `local_time`, for people to read."""
-    lines = [",".join([_cell(row[column]) for column in columns]) for row in rows]
+    quoted = cache(csv_cell)  # a few ids fill most cells
+
+    def cell(value: object) -> str:
+        return "" if value is None else quoted(value) if isinstance(value, str) else str(value)
+
+    lines = [",".join([cell(row[column]) for column in columns]) for row in rows]
     if "time" in columns:
         local = {time: datetime.fromtimestamp(time, zone).isoformat() for time in {row["time"] for row in rows}}
         columns = [*columns, "local_time"]
@@ -58,7 +64,3 @@ def json_table(rows: Sequence[Row], more: Mapping[str, object]) -> bytes:
     parts = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
     listed = ",".join(json.dumps(part, separators=(",", ":"))[1:-1] for part in parts)
     return f"{json.dumps({**more, 'rows': []})[:-2]}{listed}]}}".encode()
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else csv_cell(value) if isinstance(value, str) else str(value)

@@ -4,14 +4,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from host.arrays import Ints
-from host.history.blocks import CELL, CELL_M, Track, cells_of, minute_of, unpack_blocks
+from host.history.blocks import BLOCK_S, CELL, CELL_M, Track, cells_of, minute_of, unpack_blocks
 from host.history.database import HOUR_S
 from host.identity import canonical_id
 from host.site.schema import Floor
@@ -19,7 +17,6 @@ from host.site.schema import Floor
 Row = dict[str, Any]
 
 _TAGS_READ_AT_ONCE = 200
-_TAG_AND_FLOOR = itemgetter(0, 1)
 
 
 @dataclass(frozen=True)
@@ -43,19 +40,27 @@ def extent(database: sqlite3.Connection) -> Row:
 
 
 def tracks_of_hour(
-    database: sqlite3.Connection, start: int, end: int, code: int | None = None
+    database: sqlite3.Connection, start: int, end: int, code: int | None = None, every_s: int = 1
 ) -> Iterator[tuple[int, str, Track]]:
-    """Each tag's code, floor and track, for a stretch of at most an hour."""
+    """Each tag's code, floor and track, for a stretch of at most an hour, with the first position of each `every_s`."""
     (highest,) = database.execute("SELECT coalesce(max(code), 0) FROM tags").fetchone()
-    minutes = ",".join(map(str, range(minute_of(start), end, 60)))
+    minutes = range(minute_of(start), end, BLOCK_S)
+    last_step = {minute: max(start, (minute + BLOCK_S - 1) // every_s * every_s) for minute in minutes}
     query = (
-        f"SELECT tag, floor, start, positions FROM blocks WHERE start IN ({minutes}) AND tag BETWEEN ? AND ?"
+        f"SELECT tag, floor, start, positions FROM blocks WHERE start IN ({','.join(map(str, minutes))})"
+        " AND tag BETWEEN ? AND ?"
         " ORDER BY start, tag, rowid"  # as the index has them; for any other order SQLite would copy each block
     )
     for low in range(0, highest + 1, _TAGS_READ_AT_ONCE) if code is None else (code,):
-        rows = database.execute(query, (low, low + _TAGS_READ_AT_ONCE - 1 if code is None else code)).fetchall()
-        for (tag, floor), blocks in groupby(sorted(rows, key=_TAG_AND_FLOOR), _TAG_AND_FLOOR):
-            yield tag, floor, unpack_blocks([row[2:] for row in blocks], start, end)
+        found: defaultdict[tuple[int, str], list[tuple[int, bytes]]] = defaultdict(list)
+        high = low + _TAGS_READ_AT_ONCE - 1 if code is None else code
+        for tag, floor, minute, positions in database.execute(query, (low, high)):
+            blocks = found[tag, floor]
+            # A block is not worth unpacking if an earlier minute of its step has a position already.
+            if not (blocks and last_step[minute] <= blocks[-1][0] < minute):
+                blocks.append((minute, positions))
+        for (tag, floor), blocks in sorted(found.items()):
+            yield tag, floor, unpack_blocks(blocks, start, end, every_s)
 
 
 def hours_held(database: sqlite3.Connection, span: Span) -> list[Span]:
@@ -72,11 +77,12 @@ def tracks(database: sqlite3.Connection, hour: Span, every_s: int = 1) -> Iterat
     """Tag, floor and track of the present holders, with one position for each `every_s`, for one of `hours_held`."""
     holders = {code: rest for code, *rest in database.execute("SELECT code, id, since FROM tags WHERE enrolled")}
     wanted, hour = _narrowed(database, hour)
-    for code, floor, track in tracks_of_hour(database, hour.start, hour.end, wanted) if hour.start < hour.end else ():
+    if hour.start >= hour.end:
+        return
+    for code, floor, track in tracks_of_hour(database, hour.start, hour.end, wanted, every_s):
         if code in holders:
             tag, since = holders[code]
-            kept = np.unique(track.time // every_s, return_index=True)[1]
-            if len(kept := kept[track.time[kept] >= since]):
+            if (kept := track.time >= since).any():
                 yield tag, floor, Track(track.time[kept], track.xy[kept], track.radius_m[kept])
 
 

@@ -68,6 +68,22 @@ def test_a_heat_map_is_a_plain_histogram_whatever_the_span_and_whether_summarise
         store.summarise(START + 5 * HOUR)
 
 
+@pytest.mark.parametrize("every_s", [7, 60, 90, 600])
+def test_a_thinned_track_is_each_steps_first_position_on_each_floor(path, store, every_s):
+    draw = np.random.default_rng(0)
+    times = (START + np.sort(draw.choice(HOUR, 150, replace=False))).tolist()
+    floors = (draw.random((150, 2)) < 0.2).astype(int)
+    for x in (1, 9):  # the clock went back, and the later write counts
+        store.write(batch(*(at(time, ((x, x), (x, x)), floor) for time, floor in zip(times, floors, strict=True))))
+    for start, end in [(START, START + HOUR), *np.sort(START + draw.integers(0, HOUR, (8, 2))).tolist()]:
+        firsts = {}
+        for time, (floor, _) in zip(times, floors, strict=True):
+            if start <= time < end:
+                firsts.setdefault((time // every_s, floor), (time, FLOORS[floor], 9))
+        rows = ask(path, track_rows, Span(start, end, "a"), SITE, every_s)
+        assert [(row["time"], row["floor"], row["x"]) for row in rows] == sorted(firsts.values())
+
+
 def test_seconds_written_twice_after_the_clock_went_back_count_once_and_the_later_wins(path, store):
     store.write(batch(*(at(START + second) for second in range(100))))
     store.summarise(START + HOUR)
