@@ -47,7 +47,10 @@ def installed(request, tmp_path_factory):
     made = Installed(tmp_path_factory.mktemp("install"))
     subprocess.run([python, "-m", "venv", made.folder / "venv"], check=True)
     wanted = build_wheel(made.folder) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    subprocess.run([made.python, "-m", "pip", "install", "--quiet", wanted], check=True)
+    # As docs/getting-started.md has it for the Pi.
+    subprocess.run([made.python, "-m", "pip", "install", "--quiet", "--no-compile", wanted], check=True)
+    compiling = [made.python, "-m", "compileall", "-q", "-x", "tests|pygments", "venv/lib"]
+    subprocess.run(compiling, cwd=made.folder, check=True)
     yield made
     shutil.rmtree(made.folder)
 
@@ -57,9 +60,8 @@ def test_the_base_install_is_small_and_has_no_tensorflow(installed):
     # pip and setuptools come with Python.
     ours = [path for path in packages.iterdir() if not path.name.startswith(("pip", "setuptools", "pkg_resources"))]
     files = [file for path in ours for file in (path, *path.rglob("*")) if file.is_file()]
-    size_mb = sum(file.stat().st_size for file in files if file.suffix != ".pyc") / 1e6
-    bytecode_mb = sum(file.stat().st_size for file in files if file.suffix == ".pyc") / 1e6
-    print(f"{size_mb:.0f} MB of packages, and {bytecode_mb:.0f} MB of bytecode that `pip --no-compile` leaves out")
+    size_mb = sum(file.stat().st_size for file in files) / 1e6
+    print(f"{size_mb:.1f} MB, bytecode included")
     assert size_mb <= 250
     assert not {"keras", "scipy", "tensorflow"} & {path.name for path in ours}
 
