@@ -20,7 +20,7 @@ from simulator.building import Building
 from simulator.recordings import record_survey, record_walks, save
 from simulator.site_folder import write_site
 
-_FLAP_S = 5
+_FLAP_S = 12  # twice as long as the tracker holds a new floor
 _TIMED_TAGS = 2000
 _TIMED_SECONDS = 20
 

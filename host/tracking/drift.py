@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from host.arrays import Floats, Ints
+from host.tracking.batches import groups
 from host.tracking.heat_map import Grid
-from host.tracking.locators import Fixes, groups
+from host.tracking.locators import Fixes
 from host.tracking.model import Tile
 
 _PLACE_M = 2.0
@@ -35,21 +36,23 @@ class DriftWatch:
         shapes = [(len(places), len(tile.receivers)) for places, tile in zip(self._places, tiles, strict=True)]
         self._surplus_db = [np.zeros(shape) for shape in shapes]
         self._seen = [np.zeros(shape, np.int64) for shape in shapes]  # the step, or 0 for never
+        self._receivers = [np.array(tile.receivers) for tile in tiles]
+        cells = (np.broadcast_to(own, shape).ravel() for own, shape in zip(self._receivers, shapes, strict=True))
+        self._receiver_of_cell = np.concatenate(list(cells))
         self._steps = 0
 
     def observe(self, rssi_dbm: Floats, fixes: Fixes) -> None:
         """Take in one window's uncorrected levels and the positions found from it."""
         self._steps += 1
-        for index in np.flatnonzero(np.bincount(fixes.part)).tolist():
-            rows = fixes.part == index
-            self._observe_tile(index, rssi_dbm[rows][:, self._tiles[index].receivers], fixes.xy[rows])
+        for index, rows in groups(fixes.tile, most=len(fixes.tile)):
+            self._observe_tile(index, rssi_dbm[rows].take(self._receivers[index], axis=1), fixes.xy[rows])
         if self._steps % _REVIEW_EVERY_S == 0:
             self._review()
 
     def _observe_tile(self, index: int, rssi_dbm: Floats, xy: Floats) -> None:
         tile, surplus_db, seen = self._tiles[index], self._surplus_db[index].ravel(), self._seen[index].ravel()
         above_map_db = rssi_dbm - self._maps[index][tile.grid.nearest(xy)]
-        tag_strength_db, hearers = _row_medians(above_map_db - self.offsets_db[list(tile.receivers)])
+        tag_strength_db, hearers = _row_medians(above_map_db - self.offsets_db[self._receivers[index]])
         rows, columns = np.nonzero(~np.isnan(above_map_db) & (hearers >= _FEWEST_HEARERS)[:, None])
         cells = self._places[index].nearest(xy)[rows] * len(tile.receivers) + columns
         counts = np.bincount(cells, minlength=len(seen))
@@ -60,14 +63,11 @@ class DriftWatch:
         seen[now] = self._steps
 
     def _review(self) -> None:
-        receiver = np.concatenate(
-            [np.tile(t.receivers, len(p)) for t, p in zip(self._tiles, self._places, strict=True)]
-        )
         seen, surplus_db = (
             np.concatenate([part.ravel() for part in parts]) for parts in (self._seen, self._surplus_db)
         )
         known = np.flatnonzero(seen)
-        for index, rows in groups(receiver[known], most=len(known)):
+        for index, rows in groups(self._receiver_of_cell[known], most=len(known)):
             places = known[rows]
             if len(places) < _FEWEST_PLACES:
                 continue

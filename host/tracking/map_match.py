@@ -6,14 +6,15 @@ from host.arrays import Floats, Ints
 
 _MAP_ERROR_DB = 5.0
 _TAG_SPREAD_DB = 10.0
-_FLOOR_LOYALTY = 1.3  # log-odds by which another floor must win
-_STAIRS_LOYALTY, _STAIRS_S = 6.0, 6  # just after a change, when a tag is still between floors and would flap
+_STAIRS_S = 6  # a tag keeps a new floor this long, as it is still between two and would flap
+_FIRM = 1e4
 _MIDDLE_DBM = -80.0
 
 
 class MapMatch:
-    def __init__(self, expected_dbm: Floats, floor: Ints) -> None:
-        """`expected_dbm` is [place, receiver] and `floor` [place]."""
+    def __init__(self, expected_dbm: Floats, floor: Ints, loyalty: float = 0.0) -> None:
+        """`expected_dbm` is [place, receiver] and `floor` [place]. Another floor must win by `loyalty` in log-odds."""
+        self._loyalty = loyalty
         self._expected = np.ascontiguousarray(expected_dbm.T - _MIDDLE_DBM, np.float32)
         self._terms = np.concatenate([self._expected**2, -2 * self._expected])
         self.floor = floor
@@ -30,5 +31,5 @@ class MapMatch:
         return surplus
 
     def best_place(self, log_odds: Floats, last_floor: Ints, there_s: Ints) -> Ints:
-        loyalty = np.where(there_s <= _STAIRS_S, _STAIRS_LOYALTY, _FLOOR_LOYALTY).astype(np.float32)
+        loyalty = np.where(there_s <= _STAIRS_S, _FIRM, self._loyalty).astype(np.float32)
         return (log_odds + loyalty[:, None] * (self.floor == last_floor[:, None])).argmax(axis=1)

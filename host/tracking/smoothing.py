@@ -11,10 +11,10 @@ import numpy as np
 
 from host.arrays import Floats, Ints
 from host.site.zones import ZoneMap
+from host.tracking.batches import groups
 from host.tracking.features import feature_columns, features
-from host.tracking.locators import groups, read_head
+from host.tracking.locators import read_head
 from host.tracking.positions import Positions
-from host.tracking.runtime import Network
 from host.tracking.tracker import Step, Tracker
 
 _BLUR_S = 1.5
@@ -51,7 +51,7 @@ class Smoother:
     def __init__(self, tracker: Tracker) -> None:
         self._zones = ZoneMap(tracker.site)
         self._tiles = tracker.model.manifest.tiles if tracker.model else ()
-        self._networks = [Network(tflite) for tflite in tracker.model.tflites] if tracker.model else []
+        self._networks = tracker.networks
         self._reach_s = max((tile.history for tile in self._tiles), default=0) + _BLUR_REACH_S
 
     def smooth(self, steps: Iterable[Step]) -> Iterator[Positions]:

@@ -9,6 +9,8 @@ from host.tracking.features import feature_count, features
 from host.tracking.windows import to_dbm, to_milliwatts
 
 _SHORTEST_MEMORY_S = 30
+_LONG_AGO = -1_000_000
+_FORGOTTEN = 0.01  # the weight below which a receiver counts as silent
 
 
 class TagMemory:
@@ -59,14 +61,13 @@ class TagMemory:
         rows = self._features.reshape(-1, width).take(seconds * capacity + slots[:, None], axis=0)
         return rows if len(columns) == width else rows.take(columns, axis=2)
 
-    def smooth(self, slots: Ints, rssi_dbm: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """Add some rows of this second to their running means. Returns the means and their weights, from 0 to 1."""
-        slots, rssi_dbm = slots[rows], rssi_dbm[rows]
-        heard = ~np.isnan(rssi_dbm)
-        kept = (self._smoothing ** self._silent_s[rows]).astype(np.float32)[:, None]
-        self._power_mw[slots] = power = self._power_mw[slots] * kept + np.where(heard, to_milliwatts(rssi_dbm), 0)
-        self._weight[slots] = weight = self._weight[slots] * kept + heard
-        return to_dbm((power + 1e-20) / (weight + 1e-10)), weight * (1 - self._smoothing)
+    def smooth(self, slots: Ints, rssi_dbm: Floats) -> tuple[Floats, Floats]:
+        """Add this second to the running means. Returns them, and their weights from 0 to 1."""
+        weight, kept = self._weight[slots], (self._smoothing**self._silent_s).astype(np.float32)[:, None]
+        kept = kept * (weight * kept > _FORGOTTEN)
+        self._power_mw[slots] = power = self._power_mw[slots] * kept + np.fmax(to_milliwatts(rssi_dbm), 0)
+        self._weight[slots] = weight = weight * kept + ~np.isnan(rssi_dbm)
+        return to_dbm((power + 1e-30) / (weight + 1e-10)), weight * (1 - self._smoothing)
 
     def floors(self, slots: Ints) -> tuple[Ints, Ints]:
         """Each tag's last floor, or -1, and the seconds since it came there from another."""
@@ -74,7 +75,7 @@ class TagMemory:
 
     def set_floors(self, slots: Ints, floor: Ints) -> None:
         last = self._floor[slots]
-        self._floor_changed[slots[(last >= 0) & (last != floor)]] = self._now
+        self._floor_changed[slots[last != floor]] = np.where(last[last != floor] < 0, _LONG_AGO, self._now)
         self._floor[slots] = floor
 
     def _admit(self, tag: str) -> int:
@@ -90,7 +91,7 @@ class TagMemory:
         for slot in slots:
             del self._slot_of[self._tag_in.pop(slot)]
         self._free += slots
-        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = self._floor_changed[slots] = 0
+        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = 0
         self._last_heard[slots], self._floor[slots] = np.iinfo(np.int64).max, -1
 
     def _grow(self) -> None:

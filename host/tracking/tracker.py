@@ -1,5 +1,6 @@
 """The one tracker: windows in, positions out, for replay and for the live gateway alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from host.tracking.drift import DriftWatch
 from host.tracking.locators import Fixes, PathLossLocator, TileLocator
 from host.tracking.model import Model
 from host.tracking.positions import Positions
+from host.tracking.runtime import Network
 from host.tracking.tag_memory import TagMemory
 from host.tracking.windows import Window
 
@@ -47,8 +49,8 @@ class Tracker:
         kind = self._locator or PathLossLocator
         self._memory = TagMemory(len(self.receivers), kind.history, kind.smoothing)
         self._zones = ZoneMap(self.site)
-        today = [floor.id for floor in self.site.floors]
-        self._floor_today = np.array([today.index(floor.id) for floor in source.floors], np.intp)
+        today = _floor_ids(self.site)
+        self._floor_today = np.array([today.index(floor) for floor in _floor_ids(source)], np.intp)
         self._usable = np.array([not (model and receiver in self.masked) for receiver in self.receivers], bool)
         self._limits_dbm = np.array(model.manifest.limits_dbm if model else [(-np.inf, np.inf)]).T
         # Without a survey, the radio map is too rough to judge a receiver by.
@@ -59,6 +61,11 @@ class Tracker:
         """By how much each faulty receiver reads too high. That much is taken off its readings."""
         offsets_db = self._drift.offsets_db.tolist() if self._drift else []
         return {receiver: offset for receiver, offset in zip(self.receivers, offsets_db, strict=False) if offset}
+
+    @property
+    def networks(self) -> Sequence[Network]:
+        """Each tile's, if the model is in use."""
+        return self._locator.networks if isinstance(self._locator, TileLocator) else ()
 
     @property
     def inference_s(self) -> float:
@@ -83,18 +90,20 @@ class Tracker:
                 self._drift.observe(raw_dbm, fixes)
         floor = self._floor_today[fixes.floor]
         positions = Positions(window.end, tags, fixes.xy, floor, fixes.radius_m, self._zones.zone_at(fixes.xy, floor))
-        return Step(positions, rssi_dbm, fixes.part)
+        return Step(positions, rssi_dbm, fixes.tile)
 
     def forget(self, tag: str) -> None:
         self._memory.forget(tag)
 
 
+def _floor_ids(site: Site) -> list[str]:
+    return [canonical_id(floor.id) for floor in site.floors]
+
+
 def _geometry(site: Site) -> dict[str, tuple[Receiver, object]]:
+    floors = _floor_ids(site)
     return {
-        canonical_id(receiver.id): (
-            receiver,
-            (site.floors[site.floor_index(receiver)].id, receiver.xyz, receiver.since),
-        )
+        canonical_id(receiver.id): (receiver, (floors[site.floor_index(receiver)], receiver.xyz, receiver.since))
         for receiver in site.placed_receivers
     }
 
@@ -108,5 +117,5 @@ def _differing(trained: Site, today: Site) -> tuple[str, ...]:
 
 def _still_describes(trained: Site, today: Site, masked: tuple[str, ...]) -> bool:
     unchanged = sum(receiver.id not in masked for receiver in trained.placed_receivers)
-    floors_remain = {floor.id for floor in trained.floors} <= {floor.id for floor in today.floors}
+    floors_remain = set(_floor_ids(trained)) <= set(_floor_ids(today))
     return floors_remain and unchanged >= min(_FEWEST_RECEIVERS, max(1, len(today.placed_receivers)))

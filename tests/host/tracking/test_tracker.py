@@ -148,3 +148,10 @@ def test_still_tags_on_a_healthy_site_cause_no_correction(model, tmp_path, tags)
     journeys = {f"tag-{tag}": standing(rng.uniform(0, (15, 20, 0), (1, 3)), 300, rng) for tag in range(tags)}
     still = read_readings(save(record(BUILDING, journeys, 300, rng), tmp_path / "still.csv"))
     assert not any(tracker.corrections_db for _ in replay(tracker, [still]))
+
+
+def test_respelling_a_floor_keeps_the_model(model):
+    floors = tuple(floor.model_copy(update={"id": floor.id.upper()}) for floor in model.site.floors)
+    tracker, window = Tracker(model, model.site.model_copy(update={"floors": floors})), Window(1, ["a"], LEVELS)
+    assert (tracker.calibrated, tracker.masked) == (True, ())
+    assert tracker.step(window).xy == pytest.approx(Tracker(model).step(window).xy)

@@ -1,0 +1,95 @@
+"""Sends each tag to the floor and the tile whose radio map best matches its last seconds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from host.arrays import Bools, Floats, Ints
+from host.tracking.batches import groups
+from host.tracking.map_match import MapMatch
+from host.tracking.model import Tile
+from host.tracking.path_loss import Layout, PathLoss
+from host.tracking.tag_memory import TagMemory
+
+_SPACING_M = 3.0
+_FAINTEST_HEARD_DBM = -100.0
+_DOUBTFUL_VOTES = 0.07  # beside the leading district; low enough for the floors above and below
+_AUDIBLE_DB = 20.0  # below the loudest receiver
+_LOUDNESS_PER_DB = 0.07  # twice as loud for every 10 dB
+_LIKENESS_WEIGHT = 55.0
+_SILENCE_WEIGHT = 0.1  # small, since a silent receiver may be dead
+_LOYALTY = 1.4  # log-odds by which another floor must win
+
+
+class _District:
+    """The places where one tile's own receivers may be the loudest, and the receivers that matter there."""
+
+    def __init__(self, expected_dbm: Floats, tile_of_place: Ints, floor: Ints) -> None:
+        self.receivers, self._tile_of_place = np.flatnonzero(_audible(expected_dbm).any(axis=0)), tile_of_place
+        self._match = MapMatch(expected_dbm[:, self.receivers], floor, _LOYALTY)
+        self._loudness = _loudness(expected_dbm[:, self.receivers].T)
+        self._squares = self._loudness**2
+
+    def tiles(self, level_dbm: Floats, weight: Floats, last_floor: Ints, there_s: Ints) -> Ints:
+        log_odds = self._match.log_odds(level_dbm, weight)
+        # Decibels alone let a crowd of faint receivers drown the few near ones, and send a weak tag far away.
+        # So the cosine between the heard and the expected loudness counts too.
+        counted = np.where(weight > 0, np.float32(1), np.float32(_SILENCE_WEIGHT))
+        square_cosine = (_loudness(level_dbm) @ self._loudness) ** 2 / (counted @ self._squares)
+        log_odds += _LIKENESS_WEIGHT / 2 * np.log(square_cosine)
+        return self._tile_of_place[self._match.best_place(log_odds, last_floor, there_s)]
+
+
+class Router:
+    """Receivers first vote for a district, so that a match costs the same however large the site is."""
+
+    smoothing = 0.2  # short, or a tag on the stairs would change floors late
+
+    def __init__(self, tiles: Sequence[Tile], layout: Layout) -> None:
+        tile_of_place, expected_dbm = _places(tiles, layout)
+        floor = np.array([tile.floor for tile in tiles])[tile_of_place]
+        homes, home = np.unique(tile_of_place[expected_dbm.argmax(axis=0)], return_inverse=True)
+        self._ballots = np.eye(len(homes), dtype=np.float32)[home]
+        votes = self._votes(np.where(_audible(expected_dbm), expected_dbm, -np.inf))
+        likely = (votes >= _DOUBTFUL_VOTES * votes.max(axis=1, keepdims=True)) | (tile_of_place[:, None] == homes)
+        self._districts = [_District(expected_dbm[near], tile_of_place[near], floor[near]) for near in likely.T]
+
+    def tiles(self, memory: TagMemory, slots: Ints, rssi_dbm: Floats) -> Ints:
+        (level_dbm, weight), tile = memory.smooth(slots, rssi_dbm), np.zeros(len(slots), np.intp)
+        for index, rows in groups(self._votes(level_dbm).argmax(axis=1)):
+            district = self._districts[index]
+            near_dbm, near_weight = (part[rows].take(district.receivers, axis=1) for part in (level_dbm, weight))
+            tile[rows] = district.tiles(near_dbm, near_weight, *memory.floors(slots[rows]))
+        return tile
+
+    def _votes(self, level_dbm: Floats) -> Floats:
+        return _loudness(level_dbm) ** 2 @ self._ballots
+
+
+def _audible(expected_dbm: Floats) -> Bools:
+    return expected_dbm >= expected_dbm.max(axis=1, keepdims=True) - _AUDIBLE_DB
+
+
+def _loudness(level_dbm: Floats) -> Floats:
+    return np.exp(_LOUDNESS_PER_DB * (level_dbm - _FAINTEST_HEARD_DBM), dtype=np.float32)
+
+
+def _places(tiles: Sequence[Tile], layout: Layout) -> tuple[Ints, Floats]:
+    """A thinned radio map of the whole site: each place's tile, and its levels [place, receiver]."""
+    owners, levels = [], []
+    for index, tile in enumerate(tiles):
+        low, high = np.array(tile.serves)
+        counts = np.ceil((high - low) / _SPACING_M).clip(1, max(tile.grid.shape)).astype(int)
+        places = low + (np.indices(counts).reshape(2, -1).T + 0.5) * (high - low) / counts
+        known_dbm = np.array(tile.expected_dbm)[tile.grid.nearest(places)]
+        # Carry the tile's fall with distance on to the other receivers. One flat level would suit any weak tag.
+        usual_dbm = PathLoss().rssi_dbm(*layout.paths(places, tile.floor))
+        terms = np.stack([usual_dbm, np.ones_like(usual_dbm)], axis=2)
+        expected_dbm = (
+            terms @ np.linalg.lstsq(terms[:, tile.receivers].reshape(-1, 2), known_dbm.ravel(), rcond=None)[0]
+        )
+        expected_dbm = np.maximum(expected_dbm, _FAINTEST_HEARD_DBM)
+        expected_dbm[:, tile.receivers] = known_dbm
+        owners.append(np.full(len(places), index))
+        levels.append(expected_dbm)
+    return np.concatenate(owners), np.concatenate(levels)
