@@ -7,17 +7,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from host.arrays import Bools, Floats
+from host.tracking.path_loss import PathLoss
 from training.noise import BANK, Noise
 from training.radio_map import RadioMap
 
 _CHANGE_DB = 1.6  # the most by which moved furniture has shifted the map
 _SCATTER_DOUBT = 0.25  # other tags and radios are noisier, or less noisy, by up to this share
-_SLOPE_DOUBT = 0.35  # of the path loss, where no survey has measured it
+_EXPONENTS = (1.4, 3.4)  # of the path loss, where no survey has measured it
+_PATTERN_SCALES = (0.5, 1.3)  # boards and buildings differ in how far they stray from path loss
 _WORN_SHARE, _BODY_DB = 0.35, 2.0
 _SURVEY_TAG_SHARE, _SURVEY_TAG_DB, _OTHER_TAG_DB = 0.45, 1.5, 9.0
 _DRIFT_DB = 0.9
 _FAULTY_SHARE, _FAULT_DB = 0.1, 12.0
-_DAMAGED_SHARE, _MOST_DEAD_SHARE = 0.3, 0.4
+_DAMAGED_SHARE, _MOST_DEAD_SHARE = 0.4, 0.4
 _LOSSY_SHARE = 0.25
 _SELDOM_SHARE, _LONGEST_INTERVAL_S = 0.15, 5.0
 _FADE_M = 0.08  # fading is drawn afresh each time a tag moves this far: most of a wavelength
@@ -48,6 +50,9 @@ def hear(tracks: Floats, radio_map: RadioMap, noise: Noise, receiver_xy: Floats,
     def each_track(low: float, high: float) -> Floats:
         return rng.uniform(low, high, (count, 1, 1)).astype(np.float32)
 
+    def each_in_ratio(low: float, high: float) -> Floats:
+        return np.exp(each_track(np.log(low), np.log(high)))
+
     def series(bank: Floats) -> Floats:
         starts = rng.integers(len(bank) - seconds, size=(count, receivers))
         return sliding_window_view(bank, seconds)[starts].transpose(0, 2, 1)
@@ -56,12 +61,18 @@ def hear(tracks: Floats, radio_map: RadioMap, noise: Noise, receiver_xy: Floats,
     points = radio_map.grid.nearest(tracks)
     level_dbm = radio_map.mean_dbm.take(points, axis=0)
     if not noise.surveyed:
-        level_dbm += (level_dbm - radio_map.mean_dbm.mean()) * each_track(-_SLOPE_DOUBT, _SLOPE_DOUBT)
+        level_dbm += (level_dbm - radio_map.mean_dbm.mean()) * (each_in_ratio(*_EXPONENTS) / PathLoss().exponent - 1)
 
     # The map's own doubt, and furniture that has moved since the survey.
     x, y = np.moveaxis((tracks / _FIELD_SPACING_M).astype(int) + rng.integers(_FIELD_POINTS, size=(count, 1, 2)), 2, 0)
     field = _fields(receivers).take(x % _FIELD_POINTS * _FIELD_POINTS + y % _FIELD_POINTS, axis=0)
     doubt_db = radio_map.doubt_db.take(points, axis=0)
+    if noise.patterns is not None:
+        # With no survey, a map's error is mostly the receiver's gain and lobes, which no walk averages away.
+        unsurveyed = noise.patterns.receivers
+        pattern = noise.patterns.along(tracks, rng) * each_in_ratio(*_PATTERN_SCALES)
+        level_dbm[..., unsurveyed] += pattern * doubt_db[..., unsurveyed]
+        doubt_db[..., unsurveyed] = 0
     level_dbm += field * np.sqrt(doubt_db**2 + each_track(0, _CHANGE_DB) ** 2)
 
     moving = np.hypot(step[..., 0], step[..., 1]) > _FADE_M / 2

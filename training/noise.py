@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from host.arrays import Floats
+from training.patterns import Patterns
 from training.radio_map import RadioMap, Spots, Surveyor
 from training.shadowing import Shadowing
 from training.survey import Survey
@@ -25,6 +26,7 @@ class Noise:
     moving_db: Floats  # about the radio map
     fading_db: float  # how far the level at a spot strays from the map
     stands_db: Floats  # [point of the map, receiver] that stray where the survey stood, and 0 elsewhere
+    patterns: Patterns | None  # of the receivers that the survey lacks, if any
     heard_share: float  # of seconds, where the signal is strong
     half_heard_dbm: float
     heard_width_db: float
@@ -34,7 +36,12 @@ class Noise:
 
 
 def learn_noise(
-    survey: Survey, radio_map: RadioMap, surveyor: Surveyor, shadowing: Shadowing, rng: np.random.Generator
+    survey: Survey,
+    radio_map: RadioMap,
+    surveyor: Surveyor,
+    shadowing: Shadowing,
+    patterns: Patterns | None,
+    rng: np.random.Generator,
 ) -> Noise:
     expected_dbm, standing = radio_map.at(survey.xy), survey[survey.standing]
     spots, fading_db = Spots.of(standing), shadowing.spread_db("fading")
@@ -55,6 +62,7 @@ def learn_noise(
         moving_db,
         fading_db,
         stands_db,
+        patterns,
         *_hearing(expected_dbm, ~np.isnan(survey.rssi_dbm)),
     )
 

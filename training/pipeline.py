@@ -83,8 +83,8 @@ def fit_model(site: Site, site_dir: Path, files: Sequence[Readings], settings: S
     courses = _courses(regions, survey, layout, path_loss, rng)
 
     bench = prepare_bench(regions, survey, layout, settings)
-    trials = search(bench.course, bench.search_tracks, settings, workers) if bench else []
-    point = min(trials, key=lambda trial: trial.fitness).point if trials else np.array(FAMILIES[settings.network].USUAL)
+    usual = np.array(FAMILIES[settings.network].USUAL)
+    point, trials = search(bench.course, bench.search_tracks, settings, workers) if bench else (usual, [])
 
     # The model learns from the whole survey. Its twin lacks the folds, so that they can measure it.
     courses += [bench.course] if bench else []

@@ -15,7 +15,7 @@ from training.course import Course
 from training.judging import Judged
 from training.misplaced import misplaced_receivers
 from training.networks.designs import Design
-from training.search import Trial
+from training.search import Trial, macs_of
 from training.survey import Screening, Survey
 from training.tiles import Region
 
@@ -65,7 +65,7 @@ def make_report(
         "network": str(parts[0][2]),
         "tiles": len(parts),
         "tflite_bytes": max(map(len, tflites)),
-        "macs": max(design.cost(len(region.receivers), len(region.grid)).macs for region, _, design, _ in parts),
+        "macs": max(macs_of(design, course) for _, course, design, _ in parts),
         "trials_m": [round(trial.error_m, 3) if np.isfinite(trial.error_m) else None for trial in trials],
         "refined": bool((refinement != 0.5).any()),
         "expected_m": checked and {name: _errors(getattr(checked, name)) for name in ("int8", "exact", "knn")},

@@ -21,7 +21,6 @@ _PRICE_OF_OPERATIONS = 0.02  # the share of error that the whole budget of opera
 
 @dataclass(frozen=True)
 class Trial:
-    point: Floats
     design: Design
     error_m: float  # infinite if it failed
     macs: int
@@ -39,8 +38,12 @@ def design_for(course: Course, family: str, point: Floats) -> Design:
     return design_within_budget(family, point, len(course.receiver_xy), len(course.grid))
 
 
-def search(course: Course, held_back: Tracks, settings: Settings, workers: Workers) -> list[Trial]:
-    """Every trial, in order. The first is the family's usual design."""
+def macs_of(design: Design, course: Course) -> int:
+    return design.cost(len(course.receiver_xy), len(course.grid)).macs
+
+
+def search(course: Course, held_back: Tracks, settings: Settings, workers: Workers) -> tuple[Floats, list[Trial]]:
+    """The winning point, and every trial in order. The first is the family's usual design."""
     effort, start = settings.effort, np.array(FAMILIES[settings.network].USUAL)
     swarm = make_optimizer(
         settings.optimizer,
@@ -58,12 +61,10 @@ def search(course: Course, held_back: Tracks, settings: Settings, workers: Worke
             # One seed for all: they meet the same walks, so luck decides less.
             jobs = [partial(try_design, one, course, held_back, effort.trial_steps, settings.seed) for one in designs]
             results = workers.run(jobs, advance)
-            for point, design, result in zip(points, designs, results, strict=True):
+            for design, result in zip(designs, results, strict=True):
                 error_m = np.inf if isinstance(result, Failed) else float(result["fitness_m"])
-                trials.append(
-                    Trial(point, design, error_m, design.cost(len(course.receiver_xy), len(course.grid)).macs)
-                )
+                trials.append(Trial(design, error_m, macs_of(design, course)))
             swarm.tell(np.array([trial.fitness for trial in trials[-len(points) :]]))
     if isinstance(results[0], Failed) and np.isinf(swarm.best_fitness):
         raise SwarmlocError(f"No network could be trained: {results[0].cause}")
-    return trials
+    return swarm.winner, trials

@@ -16,7 +16,7 @@ class Effort:
     judged_walks: int
 
 
-FULL = Effort(particles=6, rounds=3, trial_steps=400, final_steps=6000, refining_rounds=6, judged_walks=384)
+FULL = Effort(particles=6, rounds=3, trial_steps=400, final_steps=9000, refining_rounds=6, judged_walks=384)
 QUICK = Effort(particles=2, rounds=2, trial_steps=120, final_steps=1200, refining_rounds=2, judged_walks=128)
 
 
@@ -25,5 +25,5 @@ class Settings:
     effort: Effort = FULL
     seed: int = 0
     network: str = "causal"
-    optimizer: str = "improved-pso"
+    optimizer: str = "screened-pso"
     refine: str = "last"

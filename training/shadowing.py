@@ -98,6 +98,10 @@ class Shadowing:
     def spread_db(self, part: str) -> float:
         return float(np.sqrt(self.variances[list(_USUAL_DB).index(part)]))
 
+    def covariance(self, xy: Floats, receiver_xy: Floats) -> Floats:
+        """[place, place], before anything is observed."""
+        return np.tensordot(self.variances[:-2], _kernels(xy, xy, receiver_xy), 1)
+
     def predict(self, observed: Observed, xy: Floats) -> tuple[Floats, Floats]:
         """The surplus at each place, and its standard deviation."""
         smooth = self.variances[:-2]

@@ -26,7 +26,7 @@ def _survey(report: dict[str, Any]) -> list[str]:
 def _network(report: dict[str, Any]) -> list[str]:
     trials, tiles = report["trials_m"], report["tiles"]
     failed = f", of which {trials.count(None)} failed" if None in trials else ""
-    chosen = f"the best of {len(trials)} tried{failed}" if trials else "the usual one"
+    chosen = f"the pick of {len(trials)} tried{failed}" if trials else "the usual one"
     return [
         f"Network: {report['network']}; {chosen}{', then refined' if report['refined'] else ''}.",
         f"Size: {report['tflite_bytes'] / 1000:.0f} KB and {report['macs'] / 1e6:.2f} million operations a position"

@@ -13,6 +13,7 @@ from host.tracking.heat_map import Grid
 from host.tracking.path_loss import Layout, PathLoss
 from training.course import Course
 from training.noise import learn_noise
+from training.patterns import Patterns
 from training.radio_map import Surveyor
 from training.self_labelling import improved_map
 from training.shadowing import Shadowing
@@ -101,7 +102,7 @@ def prepare_course(
     heard = surveyor.observe(survey)
     shadowing = Shadowing.learn(heard)
     radio_map = improved_map(surveyor, heard, shadowing, unlabelled, ground, region.grid)
-    noise = learn_noise(own, radio_map, surveyor, shadowing, rng)
+    noise = learn_noise(own, radio_map, surveyor, shadowing, Patterns.of(heard, shadowing, region.grid, rng), rng)
     return Course(region.grid, layout.xyz[:, :2], radio_map, noise, ground, unlabelled.rssi_dbm[-_MOST_UNLABELLED_S:])
 
 

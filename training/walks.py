@@ -11,8 +11,8 @@ from host.arrays import Floats, Ints
 from host.tracking.heat_map import Grid
 from training.survey import Survey
 
-_STILL_SHARE = 0.2
-_AT_STANDS_SHARE = 0.3  # of still tags
+_STILL_SHARE = 0.25
+_AT_STANDS_SHARE = 0.5  # of still tags
 _POTTERING_SHARE = 0.3
 _BLOCKED_REST_ODDS, _BLOCKED_GOAL_ODDS, _UNTRODDEN_ODDS = 0.8, 0.03, 0.02
 _ELBOW_ROOM_M = 0.6

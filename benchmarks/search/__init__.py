@@ -1,1 +1,1 @@
-"""Six optimizers at an equal number of evaluations, and whether searching pays."""
+"""The optimizers at an equal number of evaluations, and whether searching pays."""

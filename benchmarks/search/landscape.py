@@ -20,19 +20,19 @@ from training.jobs import try_design
 from training.networks.designs import CausalDesign
 from training.pipeline import Bench, prepare_bench, run_all
 from training.search import design_for
-from training.settings import QUICK, Settings
+from training.settings import FULL, Settings
 from training.survey import gather_survey
 from training.tiles import plan_regions
 from training.workers import Workers
 
 USUAL = np.array(CausalDesign.USUAL)
-CANDIDATES = 40
+CANDIDATES = 48
 
 
 def bench_of(site_dir: Path) -> Bench:
     site = load_site(site_dir)
     survey, _ = gather_survey([read_readings(site_dir / SURVEY_FILE, truth=True, site=site)], site)
-    bench = prepare_bench(plan_regions(site, site_dir), survey, Layout.of(site), Settings(QUICK))
+    bench = prepare_bench(plan_regions(site, site_dir), survey, Layout.of(site), Settings())
     assert bench is not None
     return bench
 
@@ -44,7 +44,7 @@ def train_table(bench: Bench, workers: Workers) -> tuple[Floats, Floats]:
     """
     points = np.vstack([USUAL, qmc.Sobol(len(USUAL), seed=0).random(512)])[:CANDIDATES]
     designs = [design_for(bench.course, "causal", point) for point in points]
-    jobs = [partial(try_design, design, bench.course, bench.search_tracks, QUICK.trial_steps, 0) for design in designs]
+    jobs = [partial(try_design, design, bench.course, bench.search_tracks, FULL.trial_steps, 0) for design in designs]
     return points, np.array([result["fitness_m"] for result in run_all("Training the table", jobs, workers)])
 
 

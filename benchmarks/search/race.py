@@ -10,51 +10,49 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import RESULTS_DIR, Figure, real_site
 from benchmarks.search.landscape import USUAL, Surrogate, bench_of, train_table
-from benchmarks.search.screened import ScreenedSwarm
 from host.arrays import Floats
 from training.course import Course
 from training.jobs import try_design
+from training.networks.designs import CausalDesign
 from training.optimizers import OPTIMIZERS, make_optimizer
 from training.optimizers.optimizer import Optimizer
 from training.pipeline import Bench, run_all
-from training.search import design_for, priced
-from training.settings import FULL
+from training.search import design_for, macs_of, priced
+from training.settings import FULL, Settings
 from training.workers import LocalPool, Workers
 
-SCREENED = "screened-pso"
 SEEDS = 30
 ROUNDS = 10
-_RETRAINING_STEPS = 800
+_RETRAINING_STEPS = 1500
 _RETRAINING_SEEDS = (1, 2)
+_PLAIN = CausalDesign((2, 2, 2, 2, 2), (96,) * 5, 0.0075, 0.9, distance_weight=0.5, plain=True)  # a yardstick
 _THRIFT = 0.05  # halving the operations is worth 3.5% of error
 
 
 @dataclass(frozen=True)
 class Run:
-    fitness: Floats  # [evaluation] without its luck, of the candidate that looked best until then
+    fitness: Floats  # [round] without its luck, of the winner if the search ended then
     winner: Floats
 
 
 def run(optimizer: Optimizer, fitness: Callable[[Floats], Floats], luck: float, rounds: int, seed: int) -> Run:
     """The optimizer is told a fitness with luck in it, and is scored without: finding a lucky trial earns nothing."""
-    rng, points, told = np.random.default_rng([seed, 1]), [], []
+    rng, winners = np.random.default_rng([seed, 1]), []
     for _ in range(rounds):
-        points.append(optimizer.ask())
-        told.append(fitness(points[-1]) * np.exp(rng.normal(0, luck, len(points[-1]))))
-        optimizer.tell(told[-1])
-    tried, seen = np.concatenate(points), np.concatenate(told)
-    leaders = tried[[seen[: count + 1].argmin() for count in range(len(seen))]]
-    return Run(fitness(leaders), leaders[-1])
+        points = optimizer.ask()
+        optimizer.tell(fitness(points) * np.exp(rng.normal(0, luck, len(points))))
+        winners.append(optimizer.winner)
+    return Run(fitness(np.array(winners)), winners[-1])
 
 
-def evaluations_to_reach(curves: Floats, goal: float) -> float:
-    """Until the median of runs [seed, evaluation] is as good as `goal`; infinite if it never is."""
+def rounds_to_reach(curves: Floats, goal: float) -> float:
+    """Until the median of runs [seed, round] is as good as `goal`; infinite if it never is."""
     reached = np.flatnonzero(np.median(curves, axis=0) <= goal)
     return float(reached[0] + 1) if len(reached) else np.inf
 
 
 def macs_at(course: Course, point: Floats) -> int:
-    return design_for(course, "causal", point).cost(len(course.receiver_xy), len(course.grid)).macs
+    return macs_of(design_for(course, "causal", point), course)
 
 
 def race_on(site: str) -> list[Figure]:
@@ -63,8 +61,8 @@ def race_on(site: str) -> list[Figure]:
         bench, workers = bench_of(site_dir), Workers(pool, RESULTS_DIR / "search" / "trials")
         points, errors_m = train_table(bench, workers)
         surrogate = Surrogate(points, errors_m)
-        runs = {name: _runs(name, bench.course, surrogate) for name in (*OPTIMIZERS, SCREENED)}
-        thrifty = _runs("improved-pso", bench.course, surrogate, lambda error_m, macs: error_m * macs**_THRIFT)
+        runs = {name: _runs(name, bench.course, surrogate) for name in OPTIMIZERS}
+        thrifty = _runs(Settings.optimizer, bench.course, surrogate, lambda error_m, macs: error_m * macs**_THRIFT)
         return [
             Figure("networks really trained", len(points)),
             Figure("error of the default among them", errors_m[0], "m"),
@@ -72,8 +70,11 @@ def race_on(site: str) -> list[Figure]:
             Figure("error of the worst", errors_m.max(), "m"),
             Figure("variance that the surrogate explains, cross-validated", surrogate.explained),
             Figure("luck of one trial", 100 * surrogate.luck, "%"),
+            Figure(
+                "fitness of the default", priced(surrogate.error_m(USUAL[None])[0], macs_at(bench.course, USUAL)), "m"
+            ),
             *_standings(runs),
-            *_retrained(_median_winner(runs["improved-pso"]), _median_winner(thrifty), bench, workers),
+            *_retrained(_median_winner(runs[Settings.optimizer]), _median_winner(thrifty), bench, workers),
         ]
 
 
@@ -82,18 +83,17 @@ def _runs(name: str, course: Course, surrogate: Surrogate, price: Callable[[floa
         each = zip(surrogate.error_m(points), points, strict=True)
         return np.array([price(error_m, macs_at(course, point)) for error_m, point in each])
 
-    kind = ScreenedSwarm if name == SCREENED else partial(make_optimizer, name)
-    make = partial(kind, len(USUAL), FULL.particles, strengths=course.radio_map.strengths, start=USUAL)
+    make = partial(make_optimizer, name, len(USUAL), FULL.particles, strengths=course.radio_map.strengths, start=USUAL)
     return [run(make(seed), fitness, surrogate.luck, ROUNDS, seed) for seed in range(SEEDS)]
 
 
 def _standings(runs: dict[str, list[Run]]) -> list[Figure]:
     curves = {name: np.array([one.fitness for one in own]) for name, own in runs.items()}
-    evaluations, goal = curves["random"].shape[1], float(np.median(curves["random"][:, -1]))
-    figures = [Figure("fitness of the default", curves["random"][0, 0], "m")]
+    evaluations, goal = ROUNDS * FULL.particles, float(np.median(curves["random"][:, -1]))
+    figures = []
     for name, own in curves.items():
         lower, median, upper = np.quantile(own[:, -1], [0.25, 0.5, 0.75])
-        needed = evaluations_to_reach(own, goal)
+        needed = rounds_to_reach(own, goal) * FULL.particles
         figures += [
             Figure(f"{name}: fitness after {evaluations}, median of {SEEDS} seeds", median, "m"),
             Figure(f"{name}: lower quartile", lower, "m"),
@@ -101,7 +101,7 @@ def _standings(runs: dict[str, list[Run]]) -> list[Figure]:
             Figure(
                 f"{name}: evaluations to random search's final fitness",
                 needed,
-                at_most=evaluations / 2 if name == "improved-pso" else np.inf,
+                at_most=evaluations / 2 if name == Settings.optimizer else np.inf,
             ),
         ]
     return figures
@@ -114,19 +114,19 @@ def _median_winner(runs: list[Run]) -> Floats:
 def _retrained(winner: Floats, thrifty: Floats, bench: Bench, workers: Workers) -> list[Figure]:
     """`winner` is by the product's fitness, and carries the target. `thrifty` won where operations cost far more."""
     points = {"default": USUAL, "winner": winner, "thrifty winner": thrifty}
-    designs = [design_for(bench.course, "causal", point) for point in points.values()]
+    designs = {name: design_for(bench.course, "causal", point) for name, point in points.items()} | {"plain": _PLAIN}
     jobs = [
         partial(try_design, design, bench.course, bench.check_tracks, _RETRAINING_STEPS, seed)
-        for design in designs
+        for design in designs.values()
         for seed in _RETRAINING_SEEDS
     ]
-    errors_m = np.reshape([result["fitness_m"] for result in run_all("Retraining", jobs, workers)], (len(points), -1))
+    errors_m = np.reshape([result["fitness_m"] for result in run_all("Retraining", jobs, workers)], (len(designs), -1))
     figures = []
-    for (name, point), own_m in zip(points.items(), errors_m, strict=True):
+    for (name, design), own_m in zip(designs.items(), errors_m, strict=True):
         figures.append(Figure(f"{name}, retrained: error on the unseen fold", own_m.mean(), "m"))
         figures.append(Figure(f"{name}: gap between its two trainings", np.ptp(own_m), "m"))
         if name != "default":
-            operations = macs_at(bench.course, point) / macs_at(bench.course, USUAL)
+            operations = macs_of(design, bench.course) / macs_at(bench.course, USUAL)
             # With half the operations, it need only equal the default's error.
             target = np.inf if name != "winner" else 1 if operations <= 0.5 else 0.95
             figures.append(Figure(f"{name}: operations over the default's", operations))

@@ -11,7 +11,7 @@ from host.errors import SwarmlocError
 from host.tracking.heat_map import Grid
 from training.optimizers import make_optimizer
 from training.refine import refined, search_refinement
-from training.search import search
+from training.search import design_for, search
 from training.settings import Effort, Settings
 from training.workers import Failed, LocalPool, Workers
 
@@ -23,7 +23,7 @@ SETTINGS = Settings(Effort(6, 6, 0, 0, 0, 0))
 class PretendTraining:
     """Short histories do best, and designs with a wide first layer fail."""
 
-    def __init__(self, stop_after=None, fails=lambda design: design.widths[0] > 110):
+    def __init__(self, stop_after=None, fails=lambda design: design.widths[0] > 56):
         self.trained, self._stop_after, self._fails = 0, stop_after, fails
 
     def submit(self, job):
@@ -37,17 +37,15 @@ class PretendTraining:
 
 
 def test_the_swarm_finds_a_better_design_than_the_usual_one_and_outlives_failures(tmp_path):
-    trials = search(COURSE, None, SETTINGS, Workers(PretendTraining(), tmp_path))
+    winner, trials = search(COURSE, None, SETTINGS, Workers(PretendTraining(), tmp_path))
     assert len(trials) == 36
     assert any(np.isinf(trial.error_m) for trial in trials)
-    assert (trials[0].design.history, min(trials, key=lambda trial: trial.fitness).design.history) == (32, 16)
+    assert (trials[0].design.history, design_for(COURSE, "causal", winner).history) == (32, 16)
 
 
 def test_an_interrupted_search_resumes_to_the_same_end(tmp_path):
     def trials(pool, store):
-        return [
-            (trial.design, trial.error_m) for trial in search(COURSE, None, SETTINGS, Workers(pool, tmp_path / store))
-        ]
+        return search(COURSE, None, SETTINGS, Workers(pool, tmp_path / store))[1]
 
     unbroken, resumed = (PretendTraining(fails=lambda _: False) for _ in range(2))
     with pytest.raises(KeyboardInterrupt):

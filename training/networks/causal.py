@@ -1,12 +1,13 @@
 """The causal CNN. One set of weights runs dilated over whole walks, and strided over one tag's history."""
 
+from collections.abc import Iterator
+
 import keras
 import numpy as np
 import tensorflow as tf
 
-from host.tracking.features import feature_count
 from training.course import Course
-from training.networks.designs import CausalDesign
+from training.networks.designs import CausalDesign, Layer
 from training.networks.network import Tensor, Trainable
 
 # Neighbouring seconds teach nearly the same, so training scores one in this many and sees more walks for its time.
@@ -15,36 +16,32 @@ _TRAINING_HOP = 4
 
 class CausalNetwork(Trainable):
     def __init__(self, design: CausalDesign, course: Course, rng: np.random.Generator) -> None:
-        self._kernels, self._distance_weight, self._grid = (*design.kernels, 1), design.distance_weight, course.grid
-        self.variables = []
-        channels = feature_count(len(course.receiver_xy))
-        for kernel, width in zip(design.kernels, design.widths, strict=True):
-            self._add_layer(rng.normal(0, np.sqrt(2 / (kernel * channels)), (kernel * channels, width)))
-            channels = width
-        self._add_layer(np.zeros((channels, len(course.grid))))
+        self._distance_weight, self._grid = design.distance_weight, course.grid
+        self._layers, self.variables = design.layers(len(course.receiver_xy), len(course.grid)), []
+        for layer in self._layers:
+            shape = layer.size * layer.inputs, layer.filters
+            spread = np.sqrt((2 if layer.activation else 1) / shape[0])
+            kernel = np.zeros(shape) if layer is self._layers[-1] else rng.normal(0, spread, shape)
+            self.variables += [keras.Variable(value.astype(np.float32)) for value in (kernel, np.zeros(shape[1]))]
 
-    def _add_layer(self, kernel: Tensor) -> None:
-        for value in (kernel, np.zeros(kernel.shape[1])):
-            self.variables.append(keras.Variable(value.astype(np.float32)))
+    def _weighted_layers(self) -> Iterator[tuple[Layer, Tensor, Tensor]]:
+        return zip(self._layers, self.variables[::2], self.variables[1::2], strict=True)
 
-    def _layers(self) -> list[tuple[int, Tensor, Tensor, bool]]:
-        hidden = [True] * (len(self._kernels) - 1) + [False]
-        return list(zip(self._kernels, self.variables[::2], self.variables[1::2], hidden, strict=True))
-
-    def _dilated(self, signal: Tensor, hop: int) -> tuple[Tensor, int]:
+    def _dilated(self, features: Tensor, hop: int) -> tuple[Tensor, int]:
         """Outputs that end at the last second, and the seconds between them: at most `hop`."""
+        signal = means = features
         span = stride = 1
-        for size, kernel, bias, hidden in self._layers():
-            _, length, channels = signal.shape
-            if span * size <= hop:
-                signal = tf.reshape(signal[:, length % size :], (-1, length // size, size * channels))
-                stride = span * size
-            else:
-                gap = span // stride
-                signal = tf.concat([signal[:, tap * gap : length - (size - 1 - tap) * gap] for tap in range(size)], 2)
-            span *= size
-            flat = tf.matmul(tf.reshape(signal, (-1, size * channels)), kernel) + bias
-            signal = tf.reshape(tf.nn.relu(flat) if hidden else flat, (-1, signal.shape[1], kernel.shape[1]))
+        for layer, kernel, bias in self._weighted_layers():
+            if layer.sees_means:
+                signal = tf.concat([signal, means], 2)
+            gap, strided = span // stride, span * layer.size <= hop
+            signal, means = (_taps(series, layer.size, gap, strided) for series in (signal, means))
+            means = sum(tf.split(means, layer.size, 2)) / layer.size
+            span *= layer.size
+            stride = span if strided else stride
+            flat = tf.matmul(tf.reshape(signal, (-1, kernel.shape[0])), kernel) + bias
+            parts = tf.split(flat, layer.filters // layer.outputs, 1)
+            signal = tf.reshape(_activated(layer, parts), (-1, signal.shape[1], layer.outputs))
         return signal, stride
 
     def over_tracks(self, features: Tensor) -> Tensor:
@@ -69,9 +66,30 @@ class CausalNetwork(Trainable):
 
     def served(self, features: Tensor) -> Tensor:
         # The head is a 1 x 1 convolution, not a dense layer: it gets a scale for each point, and is safe on ARM.
-        signal = features
-        for size, kernel, bias, hidden in self._layers():
-            filters = tf.reshape(kernel, (1, size, -1, kernel.shape[1]))
-            signal = tf.nn.bias_add(tf.nn.conv2d(signal, filters, (1, size), "VALID"), bias)
-            signal = tf.nn.relu(signal) if hidden else signal
+        signal, span = features, 1
+        for layer, kernel, bias in self._weighted_layers():
+            if layer.sees_means:
+                # Not a pooling: that hands its int8 range back to the input, whose steps the tracker has fixed.
+                evenly = tf.fill((1, span, features.shape[3], 1), 1 / span)
+                signal = tf.concat([signal, tf.nn.depthwise_conv2d(features, evenly, (1, span, span, 1), "VALID")], 3)
+            span *= layer.size
+            # Gates and values are convolved apart, so that each gets its own int8 range.
+            filters, count = tf.reshape(kernel, (1, layer.size, layer.inputs, -1)), layer.filters // layer.outputs
+            each = zip(tf.split(filters, count, 3), tf.split(bias, count), strict=True)
+            parts = [tf.nn.bias_add(tf.nn.conv2d(signal, some, (1, layer.size), "VALID"), own) for some, own in each]
+            signal = _activated(layer, parts)
         return signal
+
+
+def _taps(series: Tensor, size: int, gap: int, strided: bool) -> Tensor:
+    """From [track, step, channel] to each output's `size` steps side by side, which are `gap` apart."""
+    _, length, channels = series.shape
+    if strided:
+        return tf.reshape(series[:, length % size :], (-1, length // size, size * channels))
+    return tf.concat([series[:, tap * gap : length - (size - 1 - tap) * gap] for tap in range(size)], 2)
+
+
+def _activated(layer: Layer, parts: list[Tensor]) -> Tensor:
+    if layer.activation == "gate":
+        return tf.sigmoid(parts[0]) * parts[1]
+    return tf.nn.relu(parts[0]) if layer.activation else parts[0]

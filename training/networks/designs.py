@@ -12,7 +12,9 @@ from host.tracking.features import feature_count
 MOST_BYTES = 250_000
 MOST_MACS = 2_000_000  # multiply-accumulates for one position
 _LONGEST_HISTORY = 64
-_BYTES_PER_CHANNEL = 17  # its bias, its scale twice over, and a zero point
+_NECK = 56  # channels before the heat map, which is smooth and so needs few
+_BYTES_PER_FILTER = 28  # its bias, and a scale and a zero point for both that and its weights
+_BYTES_PER_LAYER = 1_500
 _BYTES_OF_GRAPH = 6_000
 
 
@@ -40,17 +42,33 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Layer:
+    """A convolution over time, with a stride of its own kernel."""
+
+    size: int  # of the kernel
+    inputs: int
+    outputs: int
+    activation: Literal["gate", "relu"] | None
+    sees_means: bool = False  # whether the features' means over each of its steps are among its inputs
+
+    @property
+    def filters(self) -> int:
+        return self.outputs * (2 if self.activation == "gate" else 1)
+
+
+@dataclass(frozen=True)
 class CausalDesign:
-    """Convolutions over time, each with a stride of its own kernel, and a heat map from the last."""
+    """Convolutions over time, and a heat map from the last."""
 
     kernels: tuple[int, ...]
     widths: tuple[int, ...]
     learning_rate: float
     momentum: float
     distance_weight: float  # of the error in metres, beside the heat map's cross-entropy
+    plain: bool = False  # ReLU layers and nothing else
 
     head: ClassVar[Literal["heat-map", "xy"]] = "heat-map"
-    USUAL: ClassVar[tuple[float, ...]] = (0.5, 0.25, 0.25, 0.25, 0.3, 0.5, 0.6, 0.5, 0.5)
+    USUAL: ClassVar[tuple[float, ...]] = (0.5, 0.25, 0.25, 0.25, 0.75, 0.6, 0.6, 0.5, 0.5)
 
     @classmethod
     def at(cls, point: Floats) -> Self:
@@ -61,23 +79,34 @@ class CausalDesign:
         while math.prod(kernels) > _LONGEST_HISTORY:
             del kernels[0]
         kernels += [1] * _whole(mixers, 1, 2)
-        widths = np.geomspace(_between(first_width, 72, 152), _between(last_width, 80, 176), len(kernels))
-        settings = _between(rate, 0.005, 0.01), round(1 - _between(memory, 0.07, 0.14), 2), round(distance, 2)
+        widths = np.geomspace(_between(first_width, 24, 76), _between(last_width, 80, 140), len(kernels))
+        settings = _between(rate, 0.005, 0.01), round(1 - _between(memory, 0.07, 0.14), 2), _between(distance, 0.4, 1.6)
         return cls(tuple(kernels), tuple(_width(width) for width in widths.tolist()), *settings)
 
     @property
     def history(self) -> int:
         return math.prod(self.kernels)
 
-    def cost(self, receivers: int, points: int) -> Cost:
-        weights = macs = 0
-        channels, length = feature_count(receivers), self.history
-        for kernel, width in zip((*self.kernels, 1), (*self.widths, points), strict=True):
-            length //= kernel
-            weights += kernel * channels * width
-            macs += kernel * channels * width * length
+    def layers(self, receivers: int, points: int) -> list[Layer]:
+        """Gates weigh one piece of evidence by another. The means give a short path for plain averaging."""
+        layers: list[Layer] = []
+        channels = features = feature_count(receivers)
+        for size, width in zip(self.kernels, self.widths, strict=True):
+            sees_means = bool(layers) and size > 1 and not self.plain
+            activation: Literal["gate", "relu"] = "relu" if self.plain else "gate"
+            layers.append(Layer(size, channels + features * sees_means, width, activation, sees_means))
             channels = width
-        return Cost(weights + 2 * _BYTES_PER_CHANNEL * (sum(self.widths) + points) + _BYTES_OF_GRAPH, macs)
+        neck = [] if self.plain else [Layer(1, channels, _NECK, None)]
+        return [*layers, *neck, Layer(1, _NECK if neck else channels, points, None)]
+
+    def cost(self, receivers: int, points: int) -> Cost:
+        size_bytes, macs, length = _BYTES_OF_GRAPH, 0, self.history
+        for layer in self.layers(receivers, points):
+            length //= layer.size
+            weights = layer.size * layer.inputs * layer.filters
+            size_bytes += weights + _BYTES_PER_FILTER * layer.filters + _BYTES_PER_LAYER
+            macs += weights * length
+        return Cost(size_bytes, macs)
 
     def __str__(self) -> str:
         kernels, widths = ("-".join(map(str, sizes)) for sizes in (self.kernels, self.widths))
@@ -111,7 +140,7 @@ class PaperDesign:
         dense = 2 * pixels * (feature_count(receivers) + 2)
         macs = sum(9 * pair * pixels // share for pair, share in zip(pairs, shares, strict=True))
         channels = 2 * (sum(self.widths) + pixels)
-        return Cost(9 * sum(pairs) + dense + 2 * _BYTES_PER_CHANNEL * channels + 2 * _BYTES_OF_GRAPH, macs + dense)
+        return Cost(9 * sum(pairs) + dense + _BYTES_PER_FILTER * channels + 3 * _BYTES_OF_GRAPH, macs + dense)
 
     def __str__(self) -> str:
         return f"the paper's autoencoder, widths {'-'.join(map(str, self.widths))}"

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from training.optimizers.optimizer import Optimizer
 
 _MODULE_AND_CLASS = {
+    "screened-pso": ("screened", "ScreenedSwarm"),
     "improved-pso": ("swarm", "ImprovedSwarm"),
     "pso": ("swarm", "Swarm"),
     "de": ("evolution", "DifferentialEvolution"),
@@ -31,12 +32,12 @@ def make_optimizer(
 ) -> Optimizer:
     """The same arguments and the same fitnesses give the same candidates, so replaying stored ones resumes a search.
 
-    `strengths` [receiver] holds each receiver's normalised mean strength in 0..1; only the improved swarm reads it.
+    `strengths` [receiver] holds each receiver's normalised mean strength in 0..1; only improved swarms read it.
     `start` [dimension] is a position known to be good, which the first member takes.
     """
     if name not in _MODULE_AND_CLASS:
         raise ValueError(f'no optimizer is called "{name}"; choose from {", ".join(OPTIMIZERS)}')
     module, class_name = _MODULE_AND_CLASS[name]
     optimizer = getattr(import_module(f"{__name__}.{module}"), class_name)
-    signal = {"strengths": strengths} if name == "improved-pso" else {}
+    signal = {"strengths": strengths} if name.endswith("-pso") else {}
     return optimizer(dimensions, population, seed, start, **signal)

@@ -21,6 +21,11 @@ class Optimizer(ABC):
         self.best: Floats = self._candidates[0].copy()  # [dimension]; the first candidate until one has succeeded
         self.best_fitness = np.inf
 
+    @property
+    def winner(self) -> Floats:
+        """The candidate to use, if the search ends now."""
+        return self.best
+
     def ask(self) -> Floats:
         """The candidates to measure, [member, dimension]. Asking again before telling gives the same ones."""
         self._asked = True

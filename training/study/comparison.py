@@ -8,7 +8,7 @@ import pandas as pd
 
 from host.arrays import Floats, Ints
 from training.pipeline import FEWEST_RECEIVERS, run_all
-from training.search import Trial, search
+from training.search import Trial, design_for, search
 from training.settings import Settings
 from training.study.contenders import FOREST, KNN, OURS, PROPOSED, SEARCHED_MLP, Contender, contenders
 from training.study.convolutional import as_track
@@ -79,10 +79,9 @@ def _prepare(sample: Sample, split: str, effort: StudyEffort, seed: int, workers
     tested = sample.tested(split, seed)
     lesson = prepare_lesson(sample, tested, seed)
     course, validation = RecordedCourse.of(lesson.course, lesson.fitting), lesson.validation
-    trials = search(
-        course, as_track(validation.rssi_dbm, validation.xy), Settings(effort.paper, seed, "paper"), workers
-    )
-    searched = min(trials, key=lambda trial: trial.fitness).design
+    settings = Settings(effort.paper, seed, "paper", "improved-pso")
+    winner, trials = search(course, as_track(validation.rssi_dbm, validation.xy), settings, workers)
+    searched = design_for(course, "paper", winner)
     return Contest(lesson, sample.rows.xy[tested], trials, contenders(lesson, effort, searched))
 
 

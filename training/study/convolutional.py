@@ -30,7 +30,7 @@ from training.workers import Result
 _LOOKS = 12  # at the validation rows, in a training
 _REFINING_PARTICLES = 6
 # With no weight on distance its heat maps are honest odds, which the filter needs.
-_ONE_ROW = CausalDesign((1, 1, 1), (96, 96, 96), learning_rate=0.006, momentum=0.9, distance_weight=0)
+_ONE_ROW = CausalDesign((1, 1, 1), (96, 96, 96), learning_rate=0.006, momentum=0.9, distance_weight=0, plain=True)
 _FINER = 1.5  # than the product's grid, which is cut to a Pi's budget
 _SPLICED_ROWS = 512  # in a batch
 
