@@ -19,7 +19,7 @@ from host.tracking.runtime import Network
 from host.tracking.tag_memory import TagMemory
 
 _PATH_LOSS_PLACES = 1500
-_PATH_LOSS_LOYALTY = 1.3
+_PATH_LOSS_SMOOTHING, _PATH_LOSS_LOYALTY = 0.7, 1.3
 
 
 @dataclass(frozen=True)
@@ -46,27 +46,26 @@ def read_head(outputs: Floats, head: str, grid: Grid) -> tuple[Floats, Floats]:
 
 
 class TileLocator:
-    smoothing = Router.smoothing
-
     def __init__(self, model: Model) -> None:
         self.tiles = model.manifest.tiles
-        self.history = max(tile.history for tile in self.tiles)
         self.inference_s = 0.0
         receivers = len(model.site.placed_receivers)
+        widest = max((len(tile.receivers) for tile in self.tiles if len(tile.receivers) < receivers), default=0)
+        self.memory = TagMemory(receivers, max(tile.history for tile in self.tiles), Router.smoothing, widest)
         self.networks = [Network(tflite) for tflite in model.tflites]
         self._columns = [feature_columns(np.array(tile.receivers), receivers) for tile in self.tiles]
         self._floor_of_tile = np.array([tile.floor for tile in self.tiles])
         self._router = Router(self.tiles, Layout.of(model.site)) if len(self.tiles) > 1 else None
 
-    def locate(self, memory: TagMemory, slots: Ints, rssi_dbm: Floats) -> Fixes:
-        memory.record(slots, rssi_dbm)
+    def locate(self, slots: Ints, rssi_dbm: Floats) -> Fixes:
+        self.memory.record(slots, rssi_dbm)
         fixes = Fixes.blank(len(slots))
         if self._router:
-            fixes.tile[:] = self._router.tiles(memory, slots, rssi_dbm)
+            fixes.tile[:] = self._router.tiles(self.memory, slots, rssi_dbm)
         fixes.floor[:] = self._floor_of_tile[fixes.tile]
         for index, rows in groups(fixes.tile):
             tile = self.tiles[index]
-            recent = memory.recent(slots[rows], tile.history, self._columns[index])
+            recent = self.memory.recent(slots[rows], tile.history, index, self._columns[index])
             started = time.perf_counter()
             outputs = self.networks[index](recent)
             self.inference_s += time.perf_counter() - started
@@ -78,24 +77,23 @@ class TileLocator:
 class PathLossLocator:
     """Needs only the receivers' coordinates, so a user sees something before any survey."""
 
-    history = 1
-    smoothing = 0.7
     inference_s = 0.0
 
     def __init__(self, site: Site) -> None:
         layout = Layout.of(site)
+        self.memory = TagMemory(len(layout), 1, _PATH_LOSS_SMOOTHING)
         spacing_m = math.sqrt(sum(math.prod(floor.size) for floor in site.floors) / _PATH_LOSS_PLACES)
         self._grids = [Grid.spanning((0, 0), floor.size, spacing_m) for floor in site.floors]
         floor = np.repeat(np.arange(len(self._grids)), [len(grid) for grid in self._grids])
         places = np.concatenate([grid.points for grid in self._grids])
         self._match = MapMatch(PathLoss().rssi_dbm(*layout.paths(places, floor)), floor, _PATH_LOSS_LOYALTY)
 
-    def locate(self, memory: TagMemory, slots: Ints, rssi_dbm: Floats) -> Fixes:
+    def locate(self, slots: Ints, rssi_dbm: Floats) -> Fixes:
         fixes = Fixes.blank(len(slots))
-        level_dbm, weight = memory.smooth(slots, rssi_dbm)
+        level_dbm, weight = self.memory.smooth(slots, rssi_dbm)
         for batch in batches(np.arange(len(slots))):
             log_odds = self._match.log_odds(level_dbm[batch], weight[batch])
-            floors = self._match.floor[self._match.best_place(log_odds, *memory.floors(slots[batch]))]
+            floors = self._match.floor[self._match.best_place(log_odds, *self.memory.floors(slots[batch]))]
             fixes.floor[batch] = floors
             for floor, rows in groups(floors):
                 heat = heat_of(log_odds[rows][:, self._match.floor == floor])

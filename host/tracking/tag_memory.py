@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from host.arrays import Floats, Ints
+from host.tracking.feature_ring import FeatureRing
 from host.tracking.features import feature_count, features
 from host.tracking.windows import to_dbm, to_milliwatts
 
@@ -16,15 +17,19 @@ _FORGOTTEN = 0.01  # the weight below which a receiver counts as silent
 class TagMemory:
     """Each tag has a slot, which is freed and blanked once nothing in it can matter."""
 
-    def __init__(self, receivers: int, history: int, smoothing: float) -> None:
-        """`smoothing` is the share of a smoothed level that outlasts one second."""
+    def __init__(self, receivers: int, history: int, smoothing: float, tile_receivers: int = 0) -> None:
+        """`smoothing` is the share of a smoothed level that outlasts a second; `tile_receivers` the most in a tile."""
         self._smoothing = smoothing
         self._now = 0
         self._memory_s = max(history, _SHORTEST_MEMORY_S)
         self._slot_of: dict[str, int] = {}
         self._tag_in: dict[int, str] = {}
         self._free: list[int] = []
-        self._features = np.zeros((history, 0, feature_count(receivers)), np.int8)  # a ring over seconds
+        self._history, self._width = history, feature_count(receivers)
+        self._features = FeatureRing(history, self._width)
+        # A copy of the columns of each tag's tile: picking them from a large site's every second would be slow.
+        self._tile_features = FeatureRing(history, feature_count(tile_receivers))
+        self._tile = np.zeros(0, np.intp)  # -1 until it is known
         self._last_heard = np.zeros(0, np.int64)
         self._silent_s = np.zeros(0, np.int64)  # [tag heard now] since it was last heard
         self._power_mw = np.zeros((0, receivers), np.float32)
@@ -36,8 +41,8 @@ class TagMemory:
         """Move on to second `now`, and return the slots of the tags heard in it."""
         if now <= self._now:
             self._release(list(self._tag_in))
-        for second in range(max(self._now + 1, now - len(self._features) + 1), now + 1):
-            self._features[second % len(self._features)] = 0
+        self._features.advance(now)
+        self._tile_features.advance(now)
         self._now = now
         silent = np.flatnonzero(self._last_heard <= now - self._memory_s)
         self._release(silent.tolist())
@@ -52,14 +57,17 @@ class TagMemory:
             self._release([self._slot_of[tag]])
 
     def record(self, slots: Ints, rssi_dbm: Floats) -> None:
-        self._features[self._now % len(self._features), slots] = features(rssi_dbm)
+        self._features.write(slots, features(rssi_dbm)[:, None])
 
-    def recent(self, slots: Ints, history: int, columns: Ints) -> Ints:
-        """Int8 [tag, window, column], oldest first. Windows before a tag's first are silent ones."""
-        ring, capacity, width = self._features.shape
-        seconds = np.arange(self._now - history + 1, self._now + 1) % ring
-        rows = self._features.reshape(-1, width).take(seconds * capacity + slots[:, None], axis=0)
-        return rows if len(columns) == width else rows.take(columns, axis=2)
+    def recent(self, slots: Ints, history: int, tile: int, columns: Ints) -> Ints:
+        """Int8 [tag, window, column], oldest first. Call it for each tag in each second in which it is recorded."""
+        if len(columns) == self._width:
+            self._tile[slots] = -1
+            return self._features.read(slots, history)
+        for some, seconds in ((slots, 1), (slots[self._tile[slots] != tile], self._history)):
+            self._tile_features.write(some, self._features.read(some, seconds).take(columns, axis=2))
+        self._tile[slots] = tile
+        return self._tile_features.read(slots, history)[..., : len(columns)]
 
     def smooth(self, slots: Ints, rssi_dbm: Floats) -> tuple[Floats, Floats]:
         """Add this second to the running means. Returns them, and their weights from 0 to 1."""
@@ -91,15 +99,17 @@ class TagMemory:
         for slot in slots:
             del self._slot_of[self._tag_in.pop(slot)]
         self._free += slots
-        self._features[:, slots] = self._power_mw[slots] = self._weight[slots] = 0
-        self._last_heard[slots], self._floor[slots] = np.iinfo(np.int64).max, -1
+        self._features.blank(slots)
+        self._power_mw[slots] = self._weight[slots] = 0
+        self._last_heard[slots], self._floor[slots], self._tile[slots] = np.iinfo(np.int64).max, -1, -1
 
     def _grow(self) -> None:
         size = len(self._floor)
         more = max(4, size // 2)
-        self._features = np.pad(self._features, ((0, 0), (0, more), (0, 0)))
+        self._features.grow(more)
+        self._tile_features.grow(more)
         self._power_mw, self._weight = (np.pad(sums, ((0, more), (0, 0))) for sums in (self._power_mw, self._weight))
         self._last_heard = np.pad(self._last_heard, (0, more), constant_values=np.iinfo(np.int64).max)
-        self._floor = np.pad(self._floor, (0, more), constant_values=-1)
+        self._floor, self._tile = (np.pad(of, (0, more), constant_values=-1) for of in (self._floor, self._tile))
         self._floor_changed = np.pad(self._floor_changed, (0, more))
         self._free += reversed(range(size, size + more))

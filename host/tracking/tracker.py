@@ -14,7 +14,6 @@ from host.tracking.locators import Fixes, PathLossLocator, TileLocator
 from host.tracking.model import Model
 from host.tracking.positions import Positions
 from host.tracking.runtime import Network
-from host.tracking.tag_memory import TagMemory
 from host.tracking.windows import Window
 
 _FEWEST_RECEIVERS = 3
@@ -46,13 +45,11 @@ class Tracker:
         self.calibrated = model is not None and model.calibrated
         self.model = model  # None where it is not in use
         self._locator = TileLocator(model) if model else PathLossLocator(source) if self.receivers else None
-        kind = self._locator or PathLossLocator
-        self._memory = TagMemory(len(self.receivers), kind.history, kind.smoothing)
         self._zones = ZoneMap(self.site)
         today = _floor_ids(self.site)
         self._floor_today = np.array([today.index(floor) for floor in _floor_ids(source)], np.intp)
-        self._usable = np.array([not (model and receiver in self.masked) for receiver in self.receivers], bool)
-        self._limits_dbm = np.array(model.manifest.limits_dbm if model else [(-np.inf, np.inf)]).T
+        self._masks = np.array([np.nan if model and one in self.masked else 0 for one in self.receivers], np.float32)
+        self._limits_dbm = np.array(model.manifest.limits_dbm if model else [(-np.inf, np.inf)], np.float32).T.copy()
         # Without a survey, the radio map is too rough to judge a receiver by.
         self._drift = DriftWatch(model.manifest.tiles, len(self.receivers)) if model and model.calibrated else None
 
@@ -77,15 +74,13 @@ class Tracker:
         return self.step_with_evidence(window).positions
 
     def step_with_evidence(self, window: Window) -> Step:
-        tags = window.tags if self._locator else ()
-        slots = self._memory.advance(window.end, tags)
-        fixes, rssi_dbm = Fixes.blank(0), window.rssi_dbm[:0]
-        if self._locator and len(tags):
-            raw_dbm = np.where(self._usable, window.rssi_dbm, np.nan).astype(np.float32)
+        tags, fixes, rssi_dbm = window.tags if self._locator else (), Fixes.blank(0), window.rssi_dbm[:0]
+        if self._locator and len(slots := self._locator.memory.advance(window.end, tags)):
+            raw_dbm = np.add(window.rssi_dbm, self._masks, dtype=np.float32)
             rssi_dbm = raw_dbm - self._drift.offsets_db if self._drift else raw_dbm
             rssi_dbm[(rssi_dbm < self._limits_dbm[0]) | (rssi_dbm > self._limits_dbm[1])] = np.nan
-            fixes = self._locator.locate(self._memory, slots, rssi_dbm)
-            self._memory.set_floors(slots, fixes.floor)
+            fixes = self._locator.locate(slots, rssi_dbm)
+            self._locator.memory.set_floors(slots, fixes.floor)
             if self._drift:
                 self._drift.observe(raw_dbm, fixes)
         floor = self._floor_today[fixes.floor]
@@ -93,7 +88,8 @@ class Tracker:
         return Step(positions, rssi_dbm, fixes.tile)
 
     def forget(self, tag: str) -> None:
-        self._memory.forget(tag)
+        if self._locator:
+            self._locator.memory.forget(tag)
 
 
 def _floor_ids(site: Site) -> list[str]:
