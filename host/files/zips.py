@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-# What `zipfile` and `json` raise between them for a damaged file.
-DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
+# What `zipfile` and `json` raise between them for a damaged file, and what a size or an offset beyond 64 bits does.
+DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, OverflowError, RuntimeError, TypeError, ValueError)
 _CHUNK_BYTES = 1_000_000
 
 

@@ -56,6 +56,8 @@ def test_a_newer_format_asks_for_an_upgrade():
         with_manifest(lambda fields: fields["limits_dbm"].pop()),
         with_manifest(lambda fields: fields["tiles"][0].update(radius_scale=1e308)),
         with_manifest(lambda fields: fields["tiles"][0]["grid"].update(high=[1e30, 20])),
+        with_manifest(lambda fields: fields["tiles"][0]["grid"].update(shape=[2**63, 2])),
+        with_manifest(lambda fields: fields["tiles"][0]["grid"].update(shape=[2, 10**400])),
         with_manifest(lambda fields: fields["report"].update(error=float("nan"))),
         with_last_header_byte(10, zipfile.ZIP_LZMA),
         io.BytesIO(MODEL.read_bytes()[:27] + b"\x02" + MODEL.read_bytes()[28:]),  # a name of 522 bytes
