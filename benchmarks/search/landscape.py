@@ -26,7 +26,7 @@ from training.tiles import plan_regions
 from training.workers import Workers
 
 USUAL = np.array(CausalDesign.USUAL)
-CANDIDATES = 48
+CANDIDATES = 40
 
 
 def bench_of(site_dir: Path) -> Bench:

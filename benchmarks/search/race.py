@@ -25,8 +25,7 @@ SEEDS = 30
 ROUNDS = 10
 _RETRAINING_STEPS = 1500
 _RETRAINING_SEEDS = (1, 2)
-_PLAIN = CausalDesign((2, 2, 2, 2, 2), (96,) * 5, 0.0075, 0.9, distance_weight=0.5, plain=True)  # a yardstick
-_THRIFT = 0.05  # halving the operations is worth 3.5% of error
+_PLAIN = CausalDesign((2, 2, 2, 2, 2), (96,) * 5, 0.0075, 0.9, distance_weight=0.5, plain=True)
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,6 @@ def race_on(site: str) -> list[Figure]:
         points, errors_m = train_table(bench, workers)
         surrogate = Surrogate(points, errors_m)
         runs = {name: _runs(name, bench.course, surrogate) for name in OPTIMIZERS}
-        thrifty = _runs(Settings.optimizer, bench.course, surrogate, lambda error_m, macs: error_m * macs**_THRIFT)
         return [
             Figure("networks really trained", len(points)),
             Figure("error of the default among them", errors_m[0], "m"),
@@ -74,14 +72,14 @@ def race_on(site: str) -> list[Figure]:
                 "fitness of the default", priced(surrogate.error_m(USUAL[None])[0], macs_at(bench.course, USUAL)), "m"
             ),
             *_standings(runs),
-            *_retrained(_median_winner(runs[Settings.optimizer]), _median_winner(thrifty), bench, workers),
+            *_retrained(_median_winner(runs[Settings.optimizer]), bench, workers),
         ]
 
 
-def _runs(name: str, course: Course, surrogate: Surrogate, price: Callable[[float, int], float] = priced) -> list[Run]:
+def _runs(name: str, course: Course, surrogate: Surrogate) -> list[Run]:
     def fitness(points: Floats) -> Floats:
         each = zip(surrogate.error_m(points), points, strict=True)
-        return np.array([price(error_m, macs_at(course, point)) for error_m, point in each])
+        return np.array([priced(error_m, macs_at(course, point)) for error_m, point in each])
 
     make = partial(make_optimizer, name, len(USUAL), FULL.particles, strengths=course.radio_map.strengths, start=USUAL)
     return [run(make(seed), fitness, surrogate.luck, ROUNDS, seed) for seed in range(SEEDS)]
@@ -111,10 +109,12 @@ def _median_winner(runs: list[Run]) -> Floats:
     return sorted(runs, key=lambda one: one.fitness[-1])[len(runs) // 2].winner
 
 
-def _retrained(winner: Floats, thrifty: Floats, bench: Bench, workers: Workers) -> list[Figure]:
-    """`winner` is by the product's fitness, and carries the target. `thrifty` won where operations cost far more."""
-    points = {"default": USUAL, "winner": winner, "thrifty winner": thrifty}
-    designs = {name: design_for(bench.course, "causal", point) for name, point in points.items()} | {"plain": _PLAIN}
+def _retrained(winner: Floats, bench: Bench, workers: Workers) -> list[Figure]:
+    """The winner carries the target. A narrowed default and a plain network are yardsticks."""
+    default, won = (design_for(bench.course, "causal", point) for point in (USUAL, winner))
+    narrowed = (CausalDesign.at(USUAL, scale) for scale in np.linspace(1, 0, 101).tolist())
+    halved = next(one for one in narrowed if 2 * macs_of(one, bench.course) <= macs_of(default, bench.course))
+    designs = {"default": default, "winner": won, "halved default": halved, "plain": _PLAIN}
     jobs = [
         partial(try_design, design, bench.course, bench.check_tracks, _RETRAINING_STEPS, seed)
         for design in designs.values()

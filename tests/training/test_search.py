@@ -21,7 +21,7 @@ SETTINGS = Settings(Effort(6, 6, 0, 0, 0, 0))
 
 
 class PretendTraining:
-    """Short histories do best, and designs with a wide first layer fail."""
+    """Long histories do best, and designs with a wide first layer fail."""
 
     def __init__(self, stop_after=None, fails=lambda design: design.widths[0] > 56):
         self.trained, self._stop_after, self._fails = 0, stop_after, fails
@@ -31,7 +31,7 @@ class PretendTraining:
             raise KeyboardInterrupt
         self.trained += 1
         design, outcome = job.args[0], Future()
-        fitness_m = np.array(design.history + design.learning_rate)
+        fitness_m = np.array(64 / design.history + design.learning_rate)
         outcome.set_result(Failed("diverged") if self._fails(design) else {"fitness_m": fitness_m})
         return outcome
 
@@ -40,7 +40,7 @@ def test_the_swarm_finds_a_better_design_than_the_usual_one_and_outlives_failure
     winner, trials = search(COURSE, None, SETTINGS, Workers(PretendTraining(), tmp_path))
     assert len(trials) == 36
     assert any(np.isinf(trial.error_m) for trial in trials)
-    assert (trials[0].design.history, design_for(COURSE, "causal", winner).history) == (32, 16)
+    assert (trials[0].design.history, design_for(COURSE, "causal", winner).history) == (32, 64)
 
 
 def test_an_interrupted_search_resumes_to_the_same_end(tmp_path):

@@ -12,6 +12,7 @@ from host.tracking.features import feature_count
 MOST_BYTES = 250_000
 MOST_MACS = 2_000_000  # multiply-accumulates for one position
 _LONGEST_HISTORY = 64
+_WIDEST = 200
 _NECK = 56  # channels before the heat map, which is smooth and so needs few
 _BYTES_PER_FILTER = 28  # its bias, and a scale and a zero point for both that and its weights
 _BYTES_PER_LAYER = 1_500
@@ -68,18 +69,20 @@ class CausalDesign:
     plain: bool = False  # ReLU layers and nothing else
 
     head: ClassVar[Literal["heat-map", "xy"]] = "heat-map"
-    USUAL: ClassVar[tuple[float, ...]] = (0.5, 0.25, 0.25, 0.25, 0.75, 0.6, 0.6, 0.5, 0.5)
+    USUAL: ClassVar[tuple[float, ...]] = (0.25, 0.25, 0.25, 0.25, 0.65, 0.6, 0.5, 0.5)
 
     @classmethod
-    def at(cls, point: Floats) -> Self:
-        depth, late_kernel, last_kernel, mixers, first_width, last_width, rate, memory, distance = point.tolist()
-        # Short trials flatter narrow networks, wide kernels and high rates, which all do worse once fully trained.
-        # So the ranges stop short of those.
-        kernels = [2] * _whole(depth, 2, 4) + [_whole(late_kernel, 2, 3), _whole(last_kernel, 2, 3)]
+    def at(cls, point: Floats, scale: float) -> Self:
+        """At a scale of 1 it is too wide for any tile, so every candidate uses the whole budget.
+
+        Short trials flatter narrow networks, short histories and high rates, which all do worse once fully trained.
+        """
+        depth, late_kernel, last_kernel, mixers, taper, rate, memory, distance = point.tolist()
+        kernels = [2] * _whole(depth, 3, 4) + [_whole(late_kernel, 2, 3), _whole(last_kernel, 2, 3)]
         while math.prod(kernels) > _LONGEST_HISTORY:
             del kernels[0]
         kernels += [1] * _whole(mixers, 1, 2)
-        widths = np.geomspace(_between(first_width, 24, 76), _between(last_width, 80, 140), len(kernels))
+        widths = scale * _WIDEST * np.geomspace(_between(taper, 0.25, 0.8), 1, len(kernels))
         settings = _between(rate, 0.005, 0.01), round(1 - _between(memory, 0.07, 0.14), 2), _between(distance, 0.4, 1.6)
         return cls(tuple(kernels), tuple(_width(width) for width in widths.tolist()), *settings)
 
@@ -127,9 +130,9 @@ class PaperDesign:
     USUAL: ClassVar[tuple[float, ...]] = (0.5, 0.5, 0.5, 0.5, 0.5)
 
     @classmethod
-    def at(cls, point: Floats) -> Self:
+    def at(cls, point: Floats, scale: float) -> Self:
         *shares, rate, memory = point.tolist()
-        first, second, third = (_width(_between(share, 6 * grade, 16 * grade)) for grade, share in enumerate(shares, 1))
+        first, second, third = (_width(scale * size * _between(share, 6, 16)) for size, share in enumerate(shares, 1))
         return cls((first, second, third), _between(rate, 0.001, 0.01), round(1 - _between(memory, 0.04, 0.25), 2))
 
     def cost(self, receivers: int, points: int) -> Cost:
@@ -151,9 +154,9 @@ FAMILIES: dict[str, type[Design]] = {"causal": CausalDesign, "paper": PaperDesig
 
 
 def design_within_budget(family: str, point: Floats, receivers: int, points: int) -> Design:
-    """The design at a point, drawn towards the smallest of its family until it fits, so that no trial is wasted."""
-    for shrink in np.linspace(1, 0, 41):
-        design = FAMILIES[family].at(point * shrink)
+    """The design at a point, narrowed until it fits, so that no trial is wasted."""
+    for scale in np.linspace(1, 0, 101).tolist():
+        design = FAMILIES[family].at(point, scale)
         if design.cost(receivers, points).fits:
             break
     return design

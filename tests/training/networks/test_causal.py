@@ -16,7 +16,7 @@ from training.survey import gather_survey
 from training.tiles import plan_regions, prepare_course
 from training.workers import LocalPool, Workers
 
-POINTS = {"smallest": np.zeros(9), "largest": np.ones(9), "deepest": np.array([0.9, 0, 0, 1, 0.2, 0.3, 1, 0.5, 0.5])}
+POINTS = {"lowest": np.zeros(8), "highest": np.ones(8), "deepest": np.array([0.9, 0, 0, 1, 0.2, 1, 0.5, 0.5])}
 
 
 @pytest.fixture(scope="module")
