@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from host.arrays import Bools, Floats, Ints
+from host.readings import STRONGEST_DBM, WEAKEST_DBM
 from host.tracking.batches import groups
 from host.tracking.map_match import MapMatch
 from host.tracking.model import Tile
@@ -60,7 +61,9 @@ class Router:
             district = self._districts[index]
             near_dbm, near_weight = (part[rows].take(district.receivers, axis=1) for part in (level_dbm, weight))
             tile[rows] = district.tiles(near_dbm, near_weight, *memory.floors(slots[rows]))
-        return tile
+        # A tag that only masked receivers hear stays where it was.
+        last = memory.tiles(slots)
+        return np.where(weight.any(axis=1) | (last < 0), tile, last)
 
     def _votes(self, level_dbm: Floats) -> Floats:
         return _loudness(level_dbm) ** 2 @ self._ballots
@@ -92,4 +95,4 @@ def _places(tiles: Sequence[Tile], layout: Layout) -> tuple[Ints, Floats]:
         expected_dbm[:, tile.receivers] = known_dbm
         owners.append(np.full(len(places), index))
         levels.append(expected_dbm)
-    return np.concatenate(owners), np.concatenate(levels)
+    return np.concatenate(owners), np.concatenate(levels).clip(WEAKEST_DBM, STRONGEST_DBM)

@@ -61,13 +61,17 @@ class TagMemory:
 
     def recent(self, slots: Ints, history: int, tile: int, columns: Ints) -> Ints:
         """Int8 [tag, window, column], oldest first. Call it for each tag in each second in which it is recorded."""
-        if len(columns) == self._width:
-            self._tile[slots] = -1
-            return self._features.read(slots, history)
-        for some, seconds in ((slots, 1), (slots[self._tile[slots] != tile], self._history)):
-            self._tile_features.write(some, self._features.read(some, seconds).take(columns, axis=2))
+        newcomers = slots[self._tile[slots] != tile]
         self._tile[slots] = tile
+        if len(columns) == self._width:
+            return self._features.read(slots, history)
+        for some, seconds in ((slots, 1), (newcomers, self._history)):
+            self._tile_features.write(some, self._features.read(some, seconds).take(columns, axis=2))
         return self._tile_features.read(slots, history)[..., : len(columns)]
+
+    def tiles(self, slots: Ints) -> Ints:
+        """Each tag's last tile, or -1."""
+        return self._tile[slots]
 
     def smooth(self, slots: Ints, rssi_dbm: Floats) -> tuple[Floats, Floats]:
         """Add this second to the running means. Returns them, and their weights from 0 to 1."""

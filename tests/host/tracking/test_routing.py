@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from host.tracking.features import feature_count
 from host.tracking.heat_map import Grid
 from host.tracking.model import Tile
 from host.tracking.path_loss import Layout, PathLoss
@@ -27,6 +28,8 @@ def routed(layout, tiles, levels_dbm):
     for second, rssi_dbm in enumerate(np.where(levels_dbm > -85, levels_dbm, np.nan).astype(np.float32), 1):
         slots = memory.advance(second, list(map(str, range(len(rssi_dbm)))))
         chosen.append(router.tiles(memory, slots, rssi_dbm))
+        for tile in range(len(tiles)):
+            memory.recent(slots[chosen[-1] == tile], 1, tile, np.arange(feature_count(len(layout))))
         memory.set_floors(slots, np.array([tile.floor for tile in tiles])[chosen[-1]])
     return np.array(chosen)
 
@@ -48,3 +51,10 @@ def test_a_tag_on_the_stairs_changes_floor_once_and_on_time():
     floor = routed(layout, [tile_from(layout, 0, floor) for floor in (0, 1)], levels_dbm)
     assert (np.abs(np.diff(floor, axis=0)).sum(axis=0) == 1).all()
     assert np.abs(floor.argmax(axis=0) - 15).mean() < 1
+
+
+def test_a_tag_with_no_usable_reading_stays_in_its_tile():
+    layout = hall(150)
+    levels_dbm = np.full((10, 1, len(layout)), np.nan)
+    levels_dbm[0] = PathLoss().rssi_dbm(*layout.paths(np.array([[112.0, 5.0]]), 0))
+    assert (routed(layout, [tile_from(layout, left) for left in range(0, 150, 15)], levels_dbm) == 7).all()
