@@ -25,7 +25,7 @@ def imports_of(paths):
         ("firmware", OURS - {"firmware"}),
         ("host", OURS - {"host", "firmware"} | HEAVY),
         ("training", {"benchmarks", "simulator", "tests"}),
-        ("training/optimizers", HEAVY - {"optuna"}),
+        ("training/optimizers", HEAVY - {"optuna", "sklearn"}),
         ("simulator", {"benchmarks", "tests"}),
     ],
 )
