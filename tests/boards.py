@@ -46,12 +46,6 @@ def adverts_by_tag(messages):
     return counts
 
 
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
 @asynccontextmanager
 async def listening(*sources, inbox=None):
     """Yields the growing list of messages."""

@@ -17,6 +17,7 @@ from host.history.blocks import CELL_M
 from host.history.database import reading
 from host.history.export import csv_lines, json_table, track_rows
 from host.history.queries import Row, Span
+from host.identity import canonical_id
 
 routes = web.RouteTableDef()
 
@@ -75,15 +76,16 @@ async def track(request: web.Request) -> web.StreamResponse:
 @routes.get("/api/history/heat")
 async def heat(request: web.Request) -> web.Response:
     question, span = await _asked(request)
-    floors = {floor.id: floor for floor in gateway_of(request).site.floors}
+    floors = {canonical_id(floor.id): floor for floor in gateway_of(request).site.floors}
     name = question.floor or next(iter(floors), "")
-    if name not in floors:
-        raise Refusal(404, f'There is no floor "{name[:200]}".{did_you_mean(name[:200], floors)}')
-    seconds = await _read(request, queries.heat_map, span, floors[name])
+    if not (floor := floors.get(canonical_id(name))):
+        hint = did_you_mean(name[:200], [known.id for known in floors.values()])
+        raise Refusal(404, f'There is no floor "{name[:200]}".{hint}')
+    seconds = await _read(request, queries.heat_map, span, floor)
     xs, ys = seconds.nonzero()
     cells = zip((xs * CELL_M).tolist(), (ys * CELL_M).tolist(), seconds[xs, ys].tolist(), strict=True)
     rows = [{"x": x, "y": y, "seconds": total} for x, y, total in cells]
-    return await _table(request, "heat", ("x", "y", "seconds"), rows, floor=name, cell_m=CELL_M)
+    return await _table(request, "heat", ("x", "y", "seconds"), rows, floor=floor.id, cell_m=CELL_M)
 
 
 @routes.get("/api/history/dwell")

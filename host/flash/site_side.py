@@ -53,7 +53,8 @@ class SiteFolder:
             hint = did_you_mean(name, [receiver.id for receiver in receivers.values()])
             raise SwarmlocError(f'There is no receiver "{name}" to replace.{hint}')
         if listed and not replace:
-            holder = read_boards(self._dir).get(listed.id)
+            holders = {canonical_id(receiver): board for receiver, board in read_boards(self._dir).items()}
+            holder = holders.get(canonical_id(name))
             if listed.retired or (holder and holder.mac != mac):
                 raise SwarmlocError(
                     f'The name "{listed.id}" is taken. Choose another, or take its place with --replace.'

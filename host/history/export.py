@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 1000
 def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: int, most: float = np.inf) -> list[Row]:
     """Rows of the positions file, oldest first. `zone` is by the zones as they are drawn today."""
     zone_map, zones = ZoneMap(site), [*(zone.id for zone in site.zones), None]
-    floor_index = {floor.id: index for index, floor in enumerate(site.floors)}
+    floor_index = {canonical_id(floor.id): index for index, floor in enumerate(site.floors)}
     spelling = {canonical_id(tag.id): tag.id for tag in site.tags}
     rows: list[Row] = []
     places, floors = list[Floats]([np.zeros((0, 2))]), list[int]()
@@ -30,7 +30,7 @@ def track_rows(database: sqlite3.Connection, hour: Span, site: Site, every_s: in
         if len(rows) + len(track.time) > most:
             raise SwarmlocError("That is too many positions for JSON. Ask for less time, a larger `every`, or CSV.")
         places.append(track.xy)
-        floors += [floor_index.get(floor, -1)] * len(track.time)
+        floors += [floor_index.get(canonical_id(floor), -1)] * len(track.time)
         tag, columns = spelling.get(key, key), (track.time, track.xy.round(2), track.radius_m.round(1))
         rows += [
             {"time": time, "tag": tag, "x": x, "y": y, "floor": floor, "radius": radius}

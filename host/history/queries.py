@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,14 @@ def heat_map(database: sqlite3.Connection, span: Span, floor: Floor) -> Ints:
     columns, rows = (int(np.ceil(side / CELL_M)) for side in floor.size)
     unsummarised = {hour for (hour,) in database.execute("SELECT start FROM open_hours")}
     seconds = np.zeros(columns * rows)
-    summaries = "SELECT cells FROM hours WHERE start = ?1 AND floor = ?2 AND (?3 IS NULL OR tag = ?3)"
+    summaries = "SELECT floor, cells FROM hours WHERE start = ?1 AND (?2 IS NULL OR tag = ?2)"
+    is_here = cache(lambda stored: canonical_id(stored) == canonical_id(floor.id))
     for hour in hours_held(database, span):
         if hour.end - hour.start == HOUR_S and hour.start not in unsummarised:
-            packed = [cells for (cells,) in database.execute(summaries, (hour.start, floor.id, code))]
+            packed = [cells for on, cells in database.execute(summaries, (hour.start, code)) if is_here(on)]
         else:
             found = tracks_of_hour(database, hour.start, hour.end, code)
-            packed = [cells_of(track) for _, on, track in found if on == floor.id]
+            packed = [cells_of(track) for _, on, track in found if is_here(on)]
         cells = np.frombuffer(b"".join(packed), CELL)
         index = np.minimum(cells["x"], columns - 1).astype(np.intp) * rows + np.minimum(cells["y"], rows - 1)
         counted = np.bincount(index, cells["seconds"])

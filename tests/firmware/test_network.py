@@ -12,7 +12,8 @@ from host.transports import open_source
 from host.wire.inbox import Inbox
 from host.wire.messages import Heartbeat, Link
 from simulator.board.pretend import WIFI
-from tests.boards import KEY, TAG, adverts_by_tag, cable, listening, until
+from tests.boards import KEY, TAG, adverts_by_tag, cable, listening
+from tests.gateways import until
 from tests.mosquitto import Mosquitto, free_port
 
 SPEED = 20

@@ -16,7 +16,7 @@ from simulator.board.pretend import PretendBoard
 from simulator.building import Building
 from simulator.people import wander
 from simulator.radio import Radio
-from tests.boards import until
+from tests.gateways import until
 from tests.mosquitto import free_port
 
 ADVERT_EVERY_MS = 500

@@ -21,7 +21,8 @@ from host.site.secrets import Network, enrol_board, save_network
 from host.tables import read_readings
 from host.wire.messages import Health, Heartbeat, Link, Report
 from simulator.board.pretend import WIFI, PretendBoard
-from tests.boards import OTHER_UUID, TAG, cable, records, until
+from tests.boards import OTHER_UUID, TAG, cable, records
+from tests.gateways import until
 from tests.mosquitto import Mosquitto, free_port
 
 SITE = f"""

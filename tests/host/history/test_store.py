@@ -13,7 +13,7 @@ from host.history.export import track_rows
 from host.history.queries import Span
 from host.history.recorder import Policy, Recorder
 from host.history.store import Batch, HistoryStore
-from host.site.schema import Floor, Site, Tag
+from host.site.schema import Floor, Site, Tag, Zone
 from host.tracking.positions import Positions
 from tests.gateways import START
 
@@ -167,3 +167,13 @@ def test_a_history_from_a_later_release_is_refused_untouched(path):
     with pytest.raises(SwarmlocError, match="newer Swarmloc"):
         HistoryStore(path)
     assert path.read_bytes() == before
+
+
+def test_a_floor_that_is_respelled_keeps_its_past(path, store):
+    store.write(batch(at(START + 1)))
+    floor, corner = Floor(id="Ground", size=(30, 20)), ((0, 0), (5, 0), (5, 5), (0, 5))
+    site, hour = Site(floors=(floor,), zones=(Zone(id="hall", floor="Ground", polygon=corner),)), Span(START, START + 9)
+    assert [row["zone"] for row in ask(path, track_rows, hour, site, 1)] == ["hall", "hall"]
+    for _ in ("from blocks", "from summaries"):
+        assert ask(path, queries.heat_map, Span(START - HOUR, START + HOUR), floor).sum() == 2
+        store.summarise(START + 5 * HOUR)

@@ -13,7 +13,8 @@ from host.transports.serial_port import explain_port_error, open_port
 from host.wire.messages import Health
 from host.wire.sender import Sender
 from simulator.board.tools import tool
-from tests.boards import KEY, cable, listening, to_line, until
+from tests.boards import KEY, cable, listening, to_line
+from tests.gateways import until
 from tests.mosquitto import Mosquitto
 
 
