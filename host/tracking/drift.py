@@ -18,6 +18,7 @@ _FRESH_PLACES = 24
 _FRESH_S = 120
 _FEWEST_HEARERS = 4
 _REVIEW_EVERY_S = 10
+_CROWD, _CROWD_EVERY_S = 50, 4  # so many tags on a tile give enough evidence in one second of four
 _NOTICE_DB = 6.0
 _RELEASE_DB = 3.0
 
@@ -45,7 +46,8 @@ class DriftWatch:
         """Take in one window's uncorrected levels and the positions found from it."""
         self._steps += 1
         for index, rows in groups(fixes.tile, most=len(fixes.tile)):
-            self._observe_tile(index, rssi_dbm[rows].take(self._receivers[index], axis=1), fixes.xy[rows])
+            if len(rows) < _CROWD or (self._steps + index) % _CROWD_EVERY_S == 0:
+                self._observe_tile(index, rssi_dbm[rows].take(self._receivers[index], axis=1), fixes.xy[rows])
         if self._steps % _REVIEW_EVERY_S == 0:
             self._review()
 

@@ -39,6 +39,13 @@ class Grid:
         """[point, 2]"""
         return (np.indices(self.shape).reshape(2, -1).T * self.spacing_m + self.low).astype(np.float32)
 
+    @cached_property
+    def powers(self) -> tuple[Floats, Floats]:
+        """The middle, where float32 keeps its digits, and each point's x, y, 1 and squared distance from it."""
+        middle = self.points.mean(axis=0)
+        points = self.points - middle
+        return middle, np.column_stack([points, np.ones(len(points), np.float32), (points**2).sum(axis=1)])
+
     def nearest(self, xy: Floats) -> Ints:
         steps = np.clip(np.rint((xy - self.low) / self.spacing_m), 0, np.array(self.shape) - 1).astype(np.intp)
         return steps[..., 0] * self.shape[1] + steps[..., 1]
@@ -46,10 +53,7 @@ class Grid:
 
 def summarise(heat: Floats, grid: Grid) -> tuple[Floats, Floats]:
     """The best guess [tag, 2] for each map [tag, point] of unscaled odds, and its root-mean-square error [tag]."""
-    # Work around the grid's middle, where float32 keeps its digits.
-    middle = grid.points.mean(axis=0)
-    points = grid.points - middle
-    powers = np.column_stack([points, np.ones(len(points), np.float32), (points**2).sum(axis=1)])
+    middle, powers = grid.powers
     sums = heat @ powers
     mean, mean_square = sums[:, :2] / sums[:, 2:3], sums[:, 3] / sums[:, 2]
     # The geometric median has the least mean error, and does not fall between two likely corridors.

@@ -15,6 +15,7 @@ from host.tracking.tag_memory import TagMemory
 _SPACING_M = 3.0
 _FAINTEST_HEARD_DBM = -100.0
 _DOUBTFUL_VOTES = 0.07  # beside the leading district; low enough for the floors above and below
+_PLAIN_VOTES = 0.6  # of all votes
 _AUDIBLE_DB = 20.0  # below the loudest receiver
 _LOUDNESS_PER_DB = 0.07  # twice as loud for every 10 dB
 _LIKENESS_WEIGHT = 55.0
@@ -54,16 +55,22 @@ class Router:
         votes = self._votes(np.where(_audible(expected_dbm), expected_dbm, -np.inf))
         likely = (votes >= _DOUBTFUL_VOTES * votes.max(axis=1, keepdims=True)) | (tile_of_place[:, None] == homes)
         self._districts = [_District(expected_dbm[near], tile_of_place[near], floor[near]) for near in likely.T]
+        # A tag that is plainly still in its tile needs no match, unless another floor is near.
+        on_one_floor = np.array([np.ptp(floor[near]) == 0 for near in likely.T])
+        self._plain_tile = np.where(on_one_floor, homes, len(tiles))
 
     def tiles(self, memory: TagMemory, slots: Ints, rssi_dbm: Floats) -> Ints:
-        (level_dbm, weight), tile = memory.smooth(slots, rssi_dbm), np.zeros(len(slots), np.intp)
-        for index, rows in groups(self._votes(level_dbm).argmax(axis=1)):
-            district = self._districts[index]
+        (level_dbm, weight), tile = memory.smooth(slots, rssi_dbm), memory.tiles(slots)
+        votes = self._votes(level_dbm)
+        leader = votes.argmax(axis=1)
+        stays = (self._plain_tile[leader] == tile) & (votes.max(axis=1) > _PLAIN_VOTES * votes.sum(axis=1))
+        stays |= (tile >= 0) & ~weight.any(axis=1)  # only masked receivers hear it
+        unsure = np.flatnonzero(~stays)
+        for index, some in groups(leader[unsure]):
+            district, rows = self._districts[index], unsure[some]
             near_dbm, near_weight = (part[rows].take(district.receivers, axis=1) for part in (level_dbm, weight))
             tile[rows] = district.tiles(near_dbm, near_weight, *memory.floors(slots[rows]))
-        # A tag that only masked receivers hear stays where it was.
-        last = memory.tiles(slots)
-        return np.where(weight.any(axis=1) | (last < 0), tile, last)
+        return tile
 
     def _votes(self, level_dbm: Floats) -> Floats:
         return _loudness(level_dbm) ** 2 @ self._ballots

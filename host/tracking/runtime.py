@@ -15,6 +15,7 @@ except ModuleNotFoundError:  # 32-bit Pi OS has only the runtime's older name
 
 # Resizing an interpreter is slow, so one is kept for each of these sizes. The largest stays in the processor's cache.
 _BATCHES = (1, 4, 16, 64)
+_FULL_SHARE = 0.7  # an emptier batch costs more than a few smaller ones
 
 
 class Network:
@@ -30,13 +31,15 @@ class Network:
     def __call__(self, features: Ints) -> Floats:
         """From int8 [tag, window, feature] to real values [tag, output]."""
         steps = np.empty((len(features), self.shapes[1]), np.float32)
-        for start in range(0, len(features), _BATCHES[-1]):
-            part = features[start : start + _BATCHES[-1]]
-            interpreter = self._interpreter(next(batch for batch in _BATCHES if batch >= len(part)))
+        start = 0
+        while start < len(features):
+            batch = max(size for size in _BATCHES if size * _FULL_SHARE <= len(features) - start)
+            part, interpreter = features[start : start + batch], self._interpreter(batch)
             interpreter.tensor(self._input["index"])()[: len(part), 0] = part
             interpreter.invoke()
             outputs = interpreter.get_tensor(self._output["index"])[: len(part)]
             steps[start : start + len(part)] = outputs.reshape(len(part), -1)
+            start += batch
         scale, zero = self._output["quantization"]
         steps -= zero
         steps *= scale

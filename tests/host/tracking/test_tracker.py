@@ -155,3 +155,9 @@ def test_respelling_a_floor_keeps_the_model(model):
     tracker, window = Tracker(model, model.site.model_copy(update={"floors": floors})), Window(1, ["a"], LEVELS)
     assert (tracker.calibrated, tracker.masked) == (True, ())
     assert tracker.step(window).xy == pytest.approx(Tracker(model).step(window).xy)
+
+
+def test_a_receiver_that_reads_off_is_named_in_a_large_crowd_too(model, tmp_path):
+    tracker, crowd = Tracker(model), read_readings(save(record_walks(BUILDING, 60, 90), tmp_path / "c.csv"), truth=True)
+    figures(tracker, louder(crowd, "receiver-02", 15))
+    assert tracker.corrections_db == {"receiver-02": pytest.approx(15, abs=4)}
