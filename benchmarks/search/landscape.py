@@ -53,12 +53,16 @@ class Surrogate:
 
     def __init__(self, points: Floats, errors_m: Floats) -> None:
         logs = np.log(errors_m)
-        kernel = ConstantKernel() * Matern(np.ones(points.shape[1]), (0.5, 20), nu=2.5) + WhiteKernel(0.1, (1e-3, 1))
+
+        def process(least_noise: float) -> GaussianProcessRegressor:
+            shape = ConstantKernel() * Matern(np.ones(points.shape[1]), (0.5, 20), nu=2.5)
+            return GaussianProcessRegressor(shape + WhiteKernel(1, (least_noise, 2)), normalize_y=True)
+
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a dimension may not matter
-            process = GaussianProcessRegressor(kernel, normalize_y=True)
-            self.explained = float(r2_score(logs, cross_val_predict(process, points, logs, cv=8)))
-            self._process = process.fit(points, logs)
-        self.luck = float(np.sqrt(process.kernel_.k2.noise_level) * logs.std())  # as a share of the error
+            self.explained = float(r2_score(logs, cross_val_predict(process(1e-3), points, logs, cv=8)))
+            # Left to itself, a process with few points takes their luck for hills.
+            self._process = process(float(np.clip(1 - self.explained, 1e-3, 1))).fit(points, logs)
+        self.luck = float(np.sqrt(self._process.kernel_.k2.noise_level) * logs.std())  # as a share of the error
 
     def error_m(self, points: Floats) -> Floats:
         return np.exp(self._process.predict(points))

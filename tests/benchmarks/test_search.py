@@ -36,3 +36,9 @@ def test_the_surrogate_tells_a_landscape_from_luck():
     assert surrogate.luck == pytest.approx(0.03, rel=0.3)
     assert surrogate.error_m(points) == pytest.approx(bowl(points), rel=0.06)
     assert surrogate.explained > 0.9 > 0.2 > Surrogate(points, luck).explained
+
+
+def test_luck_in_many_dimensions_is_not_taken_for_a_landscape():
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        assert Surrogate(rng.random((40, 8)), np.exp(rng.normal(0, 0.03, 40))).luck > 0.02
