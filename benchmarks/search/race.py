@@ -66,7 +66,8 @@ def race_on(site: str) -> list[Figure]:
             Figure("error of the default among them", errors_m[0], "m"),
             Figure("error of the best", errors_m.min(), "m"),
             Figure("error of the worst", errors_m.max(), "m"),
-            Figure("variance that the surrogate explains, cross-validated", surrogate.explained),
+            # A race over a flat surrogate is won by chance, so it must not pass for a met target.
+            Figure("variance that the surrogate explains, cross-validated", surrogate.explained, at_least=0.25),
             Figure("luck of one trial", 100 * surrogate.luck, "%"),
             Figure(
                 "fitness of the default", priced(surrogate.error_m(USUAL[None])[0], macs_at(bench.course, USUAL)), "m"
