@@ -127,7 +127,7 @@ def test_standard_functions_are_minimised_far_better_than_by_chance(name, functi
 @pytest.mark.parametrize("name", MODELLERS)
 @pytest.mark.parametrize("function", [sphere, rosenbrock, rastrigin, ackley])
 def test_modellers_minimise_standard_functions_better_than_chance(name, function):
-    assert median_best(name, function, 3, 5, 16, seeds=3) < median_best("random", function, 3, 5, 16, seeds=25)
+    assert median_best(name, function, 3, 5, 16, seeds=9) < median_best("random", function, 3, 5, 16, seeds=25)
 
 
 def test_an_unknown_name_lists_the_choices():
